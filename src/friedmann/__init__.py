@@ -1,0 +1,1 @@
+"""Write down an expansion history, name the data, and get a checked posterior."""

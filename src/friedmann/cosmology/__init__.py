@@ -1,0 +1,1 @@
+"""Expansion models, distances and the sound horizon."""

@@ -1,0 +1,1 @@
+"""The catalogue of measurements and the readers of users' tables."""

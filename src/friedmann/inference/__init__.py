@@ -1,0 +1,1 @@
+"""Methods that turn a Target into a Posterior. Nothing here knows cosmology."""

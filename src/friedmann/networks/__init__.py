@@ -1,0 +1,1 @@
+"""Trainers over plain arrays: many small networks at once, flows and surrogates."""

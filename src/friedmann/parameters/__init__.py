@@ -1,0 +1,1 @@
+"""Parameters, their priors and joint constraints."""

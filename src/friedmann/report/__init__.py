@@ -1,0 +1,1 @@
+"""The run folder: tables, figures, the HTML report and GetDist chains."""

@@ -1,0 +1,1 @@
+"""The two papers, as programs on the rest of the package."""

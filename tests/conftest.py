@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+def folder_or_skip(path, reason):
+    if path is not None and path.is_dir():
+        return path
+    if os.environ.get("CI"):
+        pytest.fail(f"CI allows no skip: {reason}")
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The large public data files. Tests never download them."""
+    named = os.environ.get("FRIEDMANN_DATA")
+    return folder_or_skip(Path(named).resolve() if named else None, "FRIEDMANN_DATA names no folder")
+
+
+@pytest.fixture(scope="session")
+def reference_folder(data_folder):
+    return folder_or_skip(data_folder.parent / "reference", "no reference/ beside FRIEDMANN_DATA")
+
+
+@pytest.fixture(scope="session")
+def hz_folder(data_folder):
+    return folder_or_skip(data_folder.parent / "hz_files", "no hz_files/ beside FRIEDMANN_DATA")
