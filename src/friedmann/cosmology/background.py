@@ -1,0 +1,147 @@
+"""The expansion rate and distances of a batch of universes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from friedmann.arrays import Array, Values
+from friedmann.cosmology import quadrature
+from friedmann.cosmology.fluids import massive_neutrino_density, massless_density_today
+from friedmann.cosmology.model import Model
+
+SPEED_OF_LIGHT = 299792.458  # km/s
+_CAREFUL_PANELS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """A model at N points. Functions of redshifts (M,) have shape (N, M), and are NaN where H² ≤ 0.
+
+    Attributes:
+        given: Parameter values, each of shape (N,). With `omega_cdm` the universe has radiation and
+            neutrinos; with `Omega_m` instead it has neither.
+        reach: The highest redshift at which distances will often be asked for. They share one quadrature.
+        careful: Integrate adaptively on a fine grid, and compress nothing, even where H(z) looks smooth.
+    """
+
+    model: Model
+    given: Values
+    reach: float = 2.5
+    careful: bool = False
+
+    def __len__(self) -> int:
+        return len(next(iter(self.given.values())))
+
+    def __getitem__(self, rows: Array) -> "Background":
+        return replace(self, given={name: value[rows] for name, value in self.given.items()})
+
+    @property
+    def has_radiation(self) -> bool:
+        return "omega_cdm" in self.given
+
+    @cached_property
+    def values(self) -> dict[str, Array]:
+        """The given values with today's budget: Omega_m, Omega_r, Omega_k and Omega_de."""
+        values = dict(self.given)
+        zero = np.zeros(len(self))
+        values.setdefault("Omega_r", zero)
+        if self.has_radiation:
+            h2, m_nu = (values["H0"] / 100) ** 2, values["m_nu"]
+            neutrinos = massive_neutrino_density(zero, m_nu) * (m_nu != 0)
+            values["Omega_m"] = (values["omega_b"] + values["omega_cdm"] + neutrinos) / h2
+            values["Omega_r"] = massless_density_today(values["N_eff"], m_nu) / h2
+        if "Omega_m" in values:
+            rest = 1 - values["Omega_m"] - values["Omega_r"]
+            if self.model.is_constant and "Omega_Lambda" in values:
+                values.setdefault("Omega_k", rest - values["Omega_Lambda"])
+            values["Omega_de"] = rest - values.get("Omega_k", zero)
+        values.setdefault("Omega_k", zero)
+        return values
+
+    def _column(self, name: str) -> Array:
+        return self.values[name][:, None]
+
+    def fluids(self, z: Array) -> Array:
+        """Matter, radiation and neutrinos at z, in units of today's critical density."""
+        if not self.has_radiation:
+            return np.asarray(self._column("Omega_m") * (1 + z) ** 3)
+        h2, m_nu = (self._column("H0") / 100) ** 2, self._column("m_nu")
+        # The mass is usually fixed, and then one row serves all.
+        m_nu = m_nu[:1] if np.all(m_nu == m_nu[:1]) else m_nu
+        matter = (self._column("omega_b") + self._column("omega_cdm")) * (1 + z) ** 3
+        neutrinos = massive_neutrino_density(z, m_nu) * (m_nu != 0)
+        return np.asarray((matter + neutrinos) / h2 + self._column("Omega_r") * (1 + z) ** 4)
+
+    def _history(self, z: Array) -> Array:
+        columns = {"fluids": self.fluids(z)} if "fluids" in self.model.history.arguments else {}
+        return self.model.history(self.values, z=z, **columns)
+
+    def dark_energy(self, z: Array) -> Array:
+        """All but fluids and curvature at z, in units of today's critical density. It needs Omega_m."""
+        if self.model.kind == "expansion":
+            return np.asarray(self._history(z) - self.fluids(z) - self._column("Omega_k") * (1 + z) ** 2)
+        # The history is asked for today in the same call, so that the two share any numerical solution.
+        density = self._history(np.concatenate([np.zeros((*z.shape[:-1], 1)), z], axis=-1))
+        with np.errstate(all="ignore"):
+            return np.asarray(density[:, 1:] * (self._column("Omega_de") / density[:, :1]))
+
+    def e2(self, z: Array) -> Array:
+        """H²/H0² as the model gives it, negative or not. Redshifts may also have shape (N, M)."""
+        if self.model.kind == "expansion":
+            return self._history(z)
+        e2 = self.dark_energy(z)
+        e2 += self.fluids(z)
+        if self.values["Omega_k"].any():
+            e2 += self._column("Omega_k") * (1 + z) ** 2
+        return e2
+
+    def e(self, z: Array) -> Array:
+        """H/H0."""
+        e2 = self.e2(z)
+        return np.asarray(np.sqrt(np.where((e2 > 0) & (e2 < np.inf), e2, np.nan)))
+
+    def hubble(self, z: Array) -> Array:
+        """H in km/s/Mpc."""
+        return np.asarray(self._column("H0") * self.e(z))
+
+    def _integrand(self, log_stretch: Array) -> Array:
+        """dχ/d ln(1+z), in units of c/H0."""
+        return np.asarray(np.exp(log_stretch) / self.e(np.expm1(log_stretch)))
+
+    @cached_property
+    def _at_nodes(self) -> Array:
+        return self._integrand(np.log1p(self.reach) * quadrature.chebyshev_nodes(quadrature.SPECTRAL_NODES))
+
+    @cached_property
+    def physical(self) -> Array:
+        """Whether H² is positive and finite from today to `reach`, shape (N,)."""
+        return np.asarray(np.isfinite(self._at_nodes.sum(axis=1)))
+
+    @cached_property
+    def rough(self) -> Array:
+        """Whether H(z) has a feature too sharp for polynomial interpolation up to `reach`, shape (N,)."""
+        return self.physical if self.careful else quadrature.is_rough(self._at_nodes)
+
+    def comoving_distance(self, z: Array) -> Array:
+        """χ = ∫₀ᶻ dz′ H0/H in units of c/H0, to about 1e-7."""
+        if z.max() > self.reach:
+            return replace(self, reach=float(z.max())).comoving_distance(z)
+        log_stretch, span = np.log1p(z), np.log1p(self.reach)
+        distance = span * quadrature.spectral_integral(self._at_nodes, log_stretch / span)
+        rows = np.flatnonzero(self.rough)
+        if len(rows) and z.max() > 0:
+            options = {"panels": _CAREFUL_PANELS} if self.careful else {}
+            distance[rows] = quadrature.adaptive_integral(
+                lambda some, x: self[some]._integrand(x), rows, log_stretch, **options
+            )
+        return np.asarray(distance)
+
+    def transverse_distance(self, z: Array) -> Array:
+        """D_M = sinh(√Ω_k χ)/√Ω_k in units of c/H0 (Hogg 1999, eq. 16)."""
+        distance, curvature = self.comoving_distance(z), self.values["Omega_k"]
+        for rows, sine in ((curvature > 0, np.sinh), (curvature < 0, np.sin)):
+            if rows.any():
+                root = np.sqrt(np.abs(curvature[rows, None]))
+                distance[rows] = sine(root * distance[rows]) / root
+        return distance

@@ -1,0 +1,38 @@
+"""Photons and neutrinos, with CLASS's conventions."""
+
+from functools import cache
+
+import numpy as np
+
+from friedmann.arrays import Array
+
+T_CMB = 2.7255  # K
+OMEGA_GAMMA_H2 = 2.47298e-5  # at T_CMB
+_BOLTZMANN = 8.617333e-5  # eV/K
+_MASSLESS_PER_PHOTON = 7 / 8 * (4 / 11) ** (4 / 3)
+# The massive species is this warm, relative to photons, so that ω_ν = m_ν / 93.14 eV.
+_MASSIVE_TEMPERATURE = 0.71611
+MASSIVE_N_EFF = _MASSIVE_TEMPERATURE**4 / (4 / 11) ** (4 / 3)
+
+
+@cache
+def _mass_table() -> tuple[Array, Array]:
+    """ρ(y) / (ρ(0) √(1 + (y/3.15)²)) against asinh y, for y = m/kT: near 1, so it interpolates well."""
+    grid = np.linspace(0, 14, 4096)
+    momenta, weights = np.polynomial.laguerre.laggauss(60)
+    occupation = weights * momenta**2 / (1 + np.exp(-momenta))
+    density = np.hypot(momenta, np.sinh(grid)[:, None]) @ occupation
+    return grid, density / density[0] / np.hypot(1, np.sinh(grid) / 3.15)
+
+
+def massive_neutrino_density(z: Array, m_nu: Array) -> Array:
+    """Ω h² at z of one species of mass m_nu (eV), from ρ ∝ ∫ q² √(q² + y²) / (e^q + 1) dq."""
+    y = np.abs(m_nu) / (_BOLTZMANN * T_CMB * _MASSIVE_TEMPERATURE * (1 + z))
+    mass_gain = np.interp(np.arcsinh(y), *_mass_table()) * np.sqrt(1 + (y / 3.15) ** 2)
+    return np.asarray(OMEGA_GAMMA_H2 * _MASSLESS_PER_PHOTON * MASSIVE_N_EFF * (1 + z) ** 4 * mass_gain)
+
+
+def massless_density_today(n_eff: Array, m_nu: Array) -> Array:
+    """Ω h² of photons and massless neutrinos. With m_nu = 0 every species is massless."""
+    massless = n_eff - MASSIVE_N_EFF * (m_nu != 0)
+    return np.asarray(OMEGA_GAMMA_H2 * (1 + _MASSLESS_PER_PHOTON * massless))
