@@ -55,7 +55,7 @@ class Background:
             rest = 1 - values["Omega_m"] - values["Omega_r"]
             if self.model.is_constant and "Omega_Lambda" in values:
                 values.setdefault("Omega_k", rest - values["Omega_Lambda"])
-            values["Omega_de"] = rest - values.get("Omega_k", zero)
+            values.setdefault("Omega_de", rest - values.get("Omega_k", zero))
         values.setdefault("Omega_k", zero)
         return values
 
@@ -74,7 +74,7 @@ class Background:
         return np.asarray((matter + neutrinos) / h2 + self._column("Omega_r") * (1 + z) ** 4)
 
     def _history(self, z: Array) -> Array:
-        columns = {"fluids": self.fluids(z)} if "fluids" in self.model.history.arguments else {}
+        columns = {"fluids": self.fluids(z)} if self.model.takes_fluids else {}
         return self.model.history(self.values, z=z, **columns)
 
     def dark_energy(self, z: Array) -> Array:
@@ -105,13 +105,15 @@ class Background:
         """H in km/s/Mpc."""
         return np.asarray(self._column("H0") * self.e(z))
 
-    def _integrand(self, log_stretch: Array) -> Array:
-        """dχ/d ln(1+z), in units of c/H0."""
-        return np.asarray(np.exp(log_stretch) / self.e(np.expm1(log_stretch)))
+    def distance_integrand(self, rows: Array | None, log_stretch: Array) -> Array:
+        """dχ/d ln(1+z) in units of c/H0, for some rows or for all."""
+        some = self if rows is None else self[rows]
+        return np.asarray(np.exp(log_stretch) / some.e(np.expm1(log_stretch)))
 
     @cached_property
     def _at_nodes(self) -> Array:
-        return self._integrand(np.log1p(self.reach) * quadrature.chebyshev_nodes(quadrature.SPECTRAL_NODES))
+        nodes = quadrature.chebyshev_nodes(quadrature.SPECTRAL_NODES)
+        return self.distance_integrand(None, np.log1p(self.reach) * nodes)
 
     @cached_property
     def physical(self) -> Array:
@@ -132,14 +134,16 @@ class Background:
         rows = np.flatnonzero(self.rough)
         if len(rows) and z.max() > 0:
             options = {"panels": _CAREFUL_PANELS} if self.careful else {}
-            distance[rows] = quadrature.adaptive_integral(
-                lambda some, x: self[some]._integrand(x), rows, log_stretch, **options
-            )
+            distance[rows] = quadrature.adaptive_integral(self.distance_integrand, rows, log_stretch, **options)
         return np.asarray(distance)
 
     def transverse_distance(self, z: Array) -> Array:
-        """D_M = sinh(√Ω_k χ)/√Ω_k in units of c/H0 (Hogg 1999, eq. 16)."""
-        distance, curvature = self.comoving_distance(z), self.values["Omega_k"]
+        """D_M in units of c/H0."""
+        return self.curve(self.comoving_distance(z))
+
+    def curve(self, distance: Array) -> Array:
+        """Turn χ of shape (N, M), in place, into D_M = sinh(√Ω_k χ)/√Ω_k (Hogg 1999, eq. 16)."""
+        curvature = self.values["Omega_k"]
         for rows, sine in ((curvature > 0, np.sinh), (curvature < 0, np.sin)):
             if rows.any():
                 root = np.sqrt(np.abs(curvature[rows, None]))

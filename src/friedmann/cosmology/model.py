@@ -39,6 +39,7 @@ class Model:
         is_constant: Whether the dark energy is a cosmological constant, whose density is Omega_Lambda.
         remarks: What every result for this model must say.
         citations: Keys of the package's bibliography.
+        supplied: The arguments of `history` that come from the background, and so are not parameters.
     """
 
     name: str
@@ -53,16 +54,21 @@ class Model:
     is_constant: bool = False
     remarks: tuple[str, ...] = ()
     citations: tuple[str, ...] = ()
+    supplied: tuple[str, ...] = SUPPLIED
 
     @property
     def parameters(self) -> tuple[str, ...]:
         """The names that the history takes, apart from those that the background supplies."""
-        return tuple(name for name in self.history.arguments if name not in SUPPLIED)
+        return tuple(name for name in self.history.arguments if name not in self.supplied)
+
+    @property
+    def takes_fluids(self) -> bool:
+        return "fluids" in self.history.arguments and "fluids" in self.supplied
 
     @property
     def has_fluids(self) -> bool:
         """Whether standard matter and radiation are part of the history, as early-time data need."""
-        return self.kind == "dark energy" or "fluids" in self.history.arguments
+        return self.kind == "dark energy" or self.takes_fluids
 
     def where(self, holds: Callable[..., Any], description: str = "") -> "Model":
         """Cut the prior to where `holds(parameters)` is true. The prior is normalised after the cut."""
@@ -95,7 +101,9 @@ def model_from_function(
     history.arguments = tuple(a for a in history.arguments if a in fixed or a not in history.defaults)
     description = (inspect.getdoc(function) or "").partition("\n")[0]
     given = {"name": history.name, "history": history, "description": description} | fields
-    return Model(kind=kind, defaults={**fixed, **defaults}, **given)
+    defaults = {**fixed, **defaults}
+    supplied = tuple(name for name in SUPPLIED if name not in defaults)
+    return Model(kind=kind, defaults=defaults, supplied=supplied, **given)
 
 
 def _decorator(function: Callable[..., Any] | None, kind: Kind, defaults: Any, **fields: Any) -> Any:

@@ -9,8 +9,8 @@ from numpy.polynomial import chebyshev
 
 from friedmann.arrays import Array
 
-# Takes row numbers (R,) and abscissae (R, M); gives the integrand of those rows, shape (R, M).
-Integrand: TypeAlias = Callable[[Array, Array], Array]
+# Takes row numbers (R,), or None for all, and abscissae (M,) or (R, M); gives those rows' integrand, (R, M).
+Integrand: TypeAlias = Callable[[Array | None, Array], Array]
 
 SPECTRAL_NODES = 40
 _SPECTRAL_TOLERANCE = 3e-8
@@ -40,20 +40,32 @@ def interpolation_matrix(count: int, positions: Array) -> Array:
 
 
 @lru_cache(maxsize=64)
-def _integration_matrix(positions: bytes) -> Array:
-    integrals = chebyshev.chebint(_to_coefficients(SPECTRAL_NODES).T, lbnd=-1, scl=0.5)
-    return np.asarray(chebyshev.chebvander(2 * np.frombuffer(positions) - 1, SPECTRAL_NODES) @ integrals).T
+def _integration_matrix(count: int, positions: bytes) -> Array:
+    integrals = chebyshev.chebint(_to_coefficients(count).T, lbnd=-1, scl=0.5)
+    return np.asarray(chebyshev.chebvander(2 * np.frombuffer(positions) - 1, count) @ integrals).T
 
 
 def spectral_integral(at_nodes: Array, positions: Array) -> Array:
-    """∫ from 0 to each position in [0, 1], from values at `chebyshev_nodes(SPECTRAL_NODES)`."""
-    return np.asarray(at_nodes @ _integration_matrix(positions.astype(float).tobytes()))
+    """∫ from 0 to each position in [0, 1], from values at `chebyshev_nodes`."""
+    return np.asarray(at_nodes @ _integration_matrix(at_nodes.shape[1], positions.astype(float).tobytes()))
 
 
-def is_rough(at_nodes: Array) -> Array:
+def is_rough(at_nodes: Array, tolerance: float = _SPECTRAL_TOLERANCE) -> Array:
     """Whether a row's Chebyshev series has failed to converge. Rows with NaN are not rough, but invalid."""
-    tail = np.abs(at_nodes @ _to_coefficients(SPECTRAL_NODES)[:, -4:]).max(axis=1)
-    return np.asarray(tail > _SPECTRAL_TOLERANCE * np.abs(at_nodes[:, 0]))
+    tail = np.abs(at_nodes @ _to_coefficients(at_nodes.shape[1])[:, -4:]).max(axis=1)
+    return np.asarray(tail > tolerance * np.abs(at_nodes[:, 0]))
+
+
+def definite_integral(integrand: Integrand, end: float, count: int, tolerance: float) -> Array:
+    """∫ from 0 to `end` of every row: on `count` nodes, or adaptively where the series is not converged."""
+    at_nodes = integrand(None, end * chebyshev_nodes(count))
+    total = end * spectral_integral(at_nodes, np.ones(1))[:, 0]
+    rows = np.flatnonzero(is_rough(at_nodes, tolerance))
+    if len(rows):
+        scale = np.abs(at_nodes).max(axis=1)
+        scaled = adaptive_integral(lambda r, x: integrand(r, x) / scale[r, None], rows, np.array([end]))
+        total[rows] = scale[rows] * scaled[:, 0]
+    return np.asarray(total)
 
 
 def adaptive_integral(integrand: Integrand, rows: Array, x: Array, panels: int = _FIRST_PANELS) -> Array:
