@@ -1,0 +1,160 @@
+"""Fetch, patch and compile CLASS into the cache, once per kind of machine.
+
+The product is a small program of its own, so a `classy` that the user has installed is never touched.
+"""
+
+import functools
+import hashlib
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import filelock
+
+from friedmann.errors import InputError
+from friedmann.progress import console, progress
+from friedmann.storage import cache_folder, fingerprint
+
+VERSION = "3.4.5.0"
+SHA256 = "f971a2c85f769acd18f637ac12636fe18244563fa8a9d769838981ddd08babda"
+NATIVE = Path(__file__).with_name("native")
+PATCH = NATIVE / "extra_component.patch"
+PROGRAM = "solver"
+# None of these changes a result, so the spectra are those of a stock build, on any processor.
+FLAGS = ("-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-pthread", "-DHYREC", "-w")
+_EXTERNAL = tuple(
+    f"external/{name}" for name in ("HMcode", "Halofit", "HyRec2020", "RecfastCLASS", "heating")
+)
+_CPLUSPLUS = {
+    "arrays",
+    "harmonic",
+    "hmcode",
+    "hyperspherical",
+    "lensing",
+    "perturbations",
+    "primordial",
+    "transfer",
+}
+
+
+def processors() -> int:
+    """The number of processors that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def recipe() -> str:
+    """A fingerprint of everything that goes into the program."""
+    files = (PATCH, NATIVE / "driver.c", NATIVE / "extra_component.h")
+    return fingerprint(SHA256, FLAGS, [file.read_text(encoding="utf-8") for file in files])
+
+
+def ensure_built() -> Path:
+    """The folder that holds the program and CLASS's data tables, built first if it is missing."""
+    # The nodes of a cluster share one cache but not always one operating system.
+    machine = "-".join([sys.platform, platform.machine(), "".join(platform.libc_ver())])
+    folder = (cache_folder("class") / f"{VERSION}-{recipe()[:12]}-{machine}").absolute()
+    if (folder / PROGRAM).exists():
+        return folder
+    _compiler("CC"), _compiler("CXX")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder.parent / f"{folder.name}.lock"):
+            if not (folder / PROGRAM).exists():
+                _build(folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot build CLASS in {folder.parent}: {error}. FRIEDMANN_CACHE can name another folder."
+        ) from error
+    return folder
+
+
+def compile_file(tree: Path, source: Path, target: Path) -> None:
+    """Compile one file of the CLASS source tree `tree` into the object file `target`."""
+    if source.stem in _CPLUSPLUS:
+        compiler = [*_compiler("CXX"), "-x", "c++", "-std=c++11", "-fpermissive"]
+    else:
+        compiler = _compiler("CC")
+    includes = [f"-I{folder}" for folder in ("include", *_EXTERNAL)]
+    _run([*compiler, *FLAGS, *includes, "-c", str(source), "-o", str(target)], "compile CLASS", tree)
+
+
+def link(objects: Sequence[Path], program: Path) -> None:
+    """Link object files into an executable."""
+    _run([*_compiler("CXX"), "-pthread", *map(str, objects), "-o", str(program), "-lm"], "link CLASS")
+
+
+def _build(folder: Path) -> None:
+    import patch_ng
+
+    console.print(
+        f"Building CLASS {VERSION} (LGPL-3.0-or-later; cite arXiv:1104.2933). This takes about a minute, once."
+    )
+    # The lock is ours, so these are the remains of builds that were killed.
+    for remains in [folder, *folder.parent.glob(f".{folder.name}-*")]:
+        shutil.rmtree(remains, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
+        with tarfile.open(_source_package(folder.parent, Path(scratch))) as archive:
+            archive.extractall(scratch, filter="data")
+        tree = Path(scratch) / f"classy-{VERSION}"
+        if not patch_ng.fromfile(str(PATCH)).apply(root=str(tree)):
+            raise RuntimeError("the patch does not fit the pinned CLASS source")
+        shutil.copy(NATIVE / "extra_component.h", tree / "include")
+        shutil.copy(NATIVE / "driver.c", tree / "source")
+        found = [file for part in ("source", "tools", *_EXTERNAL) for file in (tree / part).glob("*.c")]
+        # Largest first, to keep every processor busy. hyrec.c is a program of its own.
+        sources = sorted(
+            (file for file in found if file.stem != "hyrec"), key=lambda file: -file.stat().st_size
+        )
+        objects = [tree / f"{source.stem}.o" for source in sources]
+        with progress("Compiling CLASS", len(sources)) as advance, ThreadPoolExecutor(processors()) as pool:
+            for _ in pool.map(functools.partial(compile_file, tree), sources, objects):
+                advance(1)
+        link(objects, tree / PROGRAM)
+        tree.rename(folder)
+
+
+def _source_package(folder: Path, scratch: Path) -> Path:
+    """The pinned source package. pip fetches it, so that the user's index, proxy and certificates hold."""
+    kept = folder / f"classy-{VERSION}.tar.gz"
+    if not _is_pinned(kept):
+        requirement = scratch / "requirement.txt"
+        requirement.write_text(f"classy=={VERSION} --hash=sha256:{SHA256}\n", encoding="utf-8")
+        options = ["--quiet", "--no-input", "--no-deps", "--no-binary", "classy", "--dest", str(scratch)]
+        _run(
+            [sys.executable, "-P", "-m", "pip", "download", *options, "--requirement", str(requirement)],
+            f"fetch {kept.name} from your package index (without one, put that file in {folder})",
+        )
+        if not _is_pinned(scratch / kept.name):
+            raise InputError(f"The package index gave a {kept.name} whose SHA-256 is not {SHA256}.")
+        (scratch / kept.name).replace(kept)
+    return kept
+
+
+def _is_pinned(path: Path) -> bool:
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == SHA256
+
+
+def _compiler(variable: str) -> list[str]:
+    command = shlex.split(os.environ.get(variable, "")) or [{"CC": "cc", "CXX": "c++"}[variable]]
+    if shutil.which(command[0]) is None:
+        raise InputError(
+            f"CMB spectra need a C and a C++ compiler to build CLASS, and {command[0]!r} was not found. "
+            "Install g++ (Debian, Ubuntu: `apt install g++`; Fedora: `dnf install gcc-c++`; macOS: "
+            "`xcode-select --install`; Windows: use WSL), or name your compilers in CC and CXX."
+        )
+    return command
+
+
+def _run(command: Sequence[str], purpose: str, folder: Path | None = None) -> None:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise InputError(f"Could not {purpose}:\n" + "\n".join(done.stderr.strip().splitlines()[-6:]))
