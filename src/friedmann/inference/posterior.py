@@ -8,7 +8,9 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.errors import unknown_name
+from friedmann.inference import conversions
 from friedmann.inference.target import Target
+from friedmann.parameters.labels import Symbol
 
 PERCENTILES = (0.16, 0.5, 0.84)
 _GAUSSIAN_84TH = 0.994458
@@ -56,6 +58,8 @@ class Posterior:
     Attributes:
         parameters: Sampled parameters first, then derived ones.
         ranges: Prior bounds of the sampled parameters, None for an open end.
+        fixed: The values of the parameters that were not sampled.
+        model: The name of the built-in model that was fitted; None for any other.
         samples: One array per name in `parameters`, to be used with `weights`.
         log_posterior: ln prior + ln L at each sample.
         remarks: What a reader should know that is no failure, such as a parameter limited by its prior.
@@ -67,6 +71,8 @@ class Posterior:
     parameters: Mapping[str, Estimate]
     ranges: Mapping[str, tuple[float | None, float | None]]
     labels: Mapping[str, str] = field(default_factory=dict)
+    fixed: Mapping[str, float] = field(default_factory=dict)
+    model: str | None = None
     samples: Values = field(default_factory=dict, repr=False)
     weights: Array | None = field(default=None, repr=False)
     log_posterior: Array | None = field(default=None, repr=False)
@@ -98,10 +104,27 @@ class Posterior:
     def draw(self, count: int, seed: int = 0) -> Array:
         """Equally weighted points of the sampled parameters, shape (count, len(sampled))."""
         rng = np.random.default_rng(seed)
-        if self.weights is None:
-            raise ValueError(f"{self.method} gives means and widths, not samples")
-        rows = rng.choice(len(self.weights), count, p=self.weights / self.weights.sum())
+        weights = conversions.weights_of(self)
+        rows = rng.choice(len(weights), count, p=weights / weights.sum())
         return np.column_stack([self.samples[name][rows] for name in self.sampled])
+
+    def symbol(self, name: str) -> Symbol:
+        return Symbol(name, self.labels.get(name, ""))
+
+    def to_pandas(self) -> Any:
+        """A DataFrame of the samples, with the columns `weight` and `log_posterior`. Use the weights."""
+        return conversions.to_pandas(self)
+
+    def to_arviz(self, seed: int = 0) -> Any:
+        """One chain for ArviZ, which has no weights: as many equal draws as there are effective samples."""
+        return conversions.to_arviz(self, seed)
+
+    def to_getdist(self) -> Any:
+        """A GetDist MCSamples with weights, labels and prior ranges."""
+        return conversions.to_getdist(self)
+
+    def _repr_html_(self) -> str:
+        return conversions.to_html(self)
 
 
 def posterior_from_estimates(
@@ -113,7 +136,7 @@ def posterior_from_estimates(
         for name, prior in target.space.priors.items()
     }
     labels = {name: label for name, label in target.space.labels.items() if name in parameters}
-    return Posterior(method, parameters, ranges, labels, **fields)
+    return Posterior(method, parameters, ranges, labels, dict(target.space.fixed), **fields)
 
 
 def posterior_from_samples(

@@ -1,0 +1,103 @@
+"""A posterior on disk: text chains for GetDist, and one file from which `load` restores all of it."""
+
+import json
+import os
+import re
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from friedmann.errors import InputError, unknown_name
+from friedmann.inference.conversions import getdist_names
+from friedmann.inference.posterior import Check, Estimate, Posterior
+from friedmann.report.folder import SUMMARY
+from friedmann.report.summary import FORMAT, plain
+from friedmann.storage import load_arrays, save_arrays
+
+_ARRAYS = ("weights", "log_posterior")
+_COLUMNS = ("samples", "diagnostics")
+_ROWS_AT_ONCE = 10_000
+
+
+def file_name(name: str) -> str:
+    """A name that stays inside its folder on any system."""
+    return re.sub(r"[^\w+-]+", "-", name, flags=re.ASCII).strip("-")[:80] or "unnamed"
+
+
+def _write_getdist(root: Path, posterior: Posterior) -> None:
+    assert posterior.weights is not None
+    names = getdist_names(posterior)
+    cost = np.zeros(len(posterior.weights)) if posterior.log_posterior is None else -posterior.log_posterior
+    table = np.column_stack([posterior.weights, cost, *(posterior.samples[name] for name in names)])
+    line = " ".join(["%.9g"] * table.shape[1]) + "\n"
+    with root.with_suffix(".txt").open("w", encoding="ascii") as file:
+        # Twice as fast as np.savetxt, which formats row by row.
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            rows = table[start : start + _ROWS_AT_ONCE]
+            file.write(line * len(rows) % tuple(rows.ravel().tolist()))
+    described = (
+        f"{safe}{'' if name in posterior.ranges else '*'}\t{posterior.symbol(name).getdist}\n"
+        for name, safe in names.items()
+    )
+    root.with_suffix(".paramnames").write_text("".join(described), encoding="utf-8")
+    ranges = (
+        " ".join([names[name], *("N" if end is None else repr(float(end)) for end in ends)]) + "\n"
+        for name, ends in posterior.ranges.items()
+    )
+    root.with_suffix(".ranges").write_text("".join(ranges), encoding="utf-8")
+
+
+def write_posterior(folder: Path, posterior: Posterior) -> None:
+    root = folder / "chains" / file_name(posterior.method)
+    header = {field.name: getattr(posterior, field.name) for field in fields(posterior)}
+    arrays = {name: array for name in _ARRAYS if (array := header.pop(name)) is not None}
+    for group in _COLUMNS:
+        arrays |= {f"{group}/{name}": array for name, array in header[group].items()}
+        header[group] = list(header[group])
+    save_arrays(root.with_suffix(".safetensors"), arrays, {"format": FORMAT, **plain(header, strict=False)})
+    if posterior.weights is not None:
+        _write_getdist(root, posterior)
+
+
+def _require_known_format(content: Any, path: Path) -> None:
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise InputError(f"{path} was not written by friedmann.")
+    if content["format"] > FORMAT:
+        raise InputError(
+            f"{path} has format {content['format']}, and this release reads up to {FORMAT}. Upgrade."
+        )
+
+
+def read_summary(folder: str | os.PathLike[str]) -> dict[str, Any]:
+    """The `summary.json` of a finished run."""
+    path = Path(folder).expanduser() / SUMMARY
+    if not path.is_file():
+        raise InputError(f"{folder} is not the folder of a finished run: it has no {SUMMARY}.")
+    try:
+        summary: dict[str, Any] = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}.") from error
+    _require_known_format(summary, path)
+    return summary
+
+
+def load(folder: str | os.PathLike[str], method: str | None = None) -> Posterior:
+    """The Posterior that a run folder holds, whole. With several, the first unless `method` names another."""
+    methods = list(read_summary(folder).get("results", ()))
+    if not methods:
+        raise InputError(f"The run in {folder} holds no posterior.")
+    if method is not None and method not in methods:
+        raise unknown_name(f"method in {folder}:", method, methods)
+    path = Path(folder).expanduser() / "chains" / f"{file_name(method or methods[0])}.safetensors"
+    arrays, header = load_arrays(path)
+    _require_known_format(header, path)
+    del header["format"]
+    header |= {group: {name: arrays[f"{group}/{name}"] for name in header[group]} for group in _COLUMNS}
+    header |= {name: arrays.get(name) for name in _ARRAYS}
+    header["parameters"] = {name: Estimate(**estimate) for name, estimate in header["parameters"].items()}
+    header["ranges"] = {name: tuple(ends) for name, ends in header["ranges"].items()}
+    header["checks"] = tuple(Check(**check) for check in header["checks"])
+    header["remarks"] = tuple(header["remarks"])
+    return Posterior(**header)

@@ -1,0 +1,116 @@
+"""What a report is made of. Every string is plain text, and is escaped wherever it is shown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from friedmann.inference.posterior import Check, Estimate, Posterior
+from friedmann.parameters.labels import Symbol
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+    from friedmann.problem import Problem
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A value with the ends of its interval, shown as value +above −below."""
+
+    value: float
+    lower: float
+    upper: float
+
+
+# An Estimate shows as mean ± sd, a float to four significant digits, and None as a dash.
+Cell: TypeAlias = str | int | float | Estimate | Interval | Symbol | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells under a header. The first cell of a row names it."""
+
+    caption: str
+    header: Sequence[Cell]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A figure for the page and for `<name>.pdf`.
+
+    Attributes:
+        draw: Fills an empty Matplotlib figure. The journal style is in force while it runs.
+        size: Width and height in inches. A journal's column is 3.4 wide, and its page 7.
+        layout: Let Matplotlib fit the margins to the labels. Fixed margins draw twice as fast.
+    """
+
+    name: str
+    caption: str
+    draw: "Callable[[Canvas], object]"
+    size: tuple[float, float] = (7.0, 3.0)
+    layout: bool = True
+
+
+# A string is a paragraph.
+Block: TypeAlias = str | Table | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    """Paragraphs, tables and figures, in order, under a title."""
+
+    title: str
+    content: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Report:
+    """All that a run has to say. `write_run` stores it, and `terminal.show` prints its head.
+
+    Attributes:
+        posteriors: Results for the same parameters, each under its own `method`. They bring their table,
+            corner plot and chains; with `problem`, also its data with residuals, bands, priors and citations.
+        headline: What comes straight after the verdict, such as a study's conclusion and main table.
+        checks: Checks that belong to no posterior. They count in the verdict.
+        citations: Further keys of the package's bibliography.
+        extra: Further top-level entries of `summary.json`.
+    """
+
+    title: str
+    posteriors: Sequence[Posterior] = ()
+    problem: "Problem | None" = None
+    headline: Sequence[Block] = ()
+    sections: Sequence[Section] = ()
+    checks: Sequence[Check] = ()
+    remarks: Sequence[str] = ()
+    citations: Sequence[str] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def all_checks(self) -> list[tuple[str, Check]]:
+        """Every check, after the name of its method or an empty string."""
+        owned = [(posterior.method, check) for posterior in self.posteriors for check in posterior.checks]
+        return [*owned, *(("", check) for check in self.checks)]
+
+    @property
+    def all_remarks(self) -> list[str]:
+        """The remarks of the report, the problem and the posteriors, each once."""
+        remarks = list(self.remarks)
+        if self.problem is not None:
+            remarks += [*self.problem.remarks, *self.problem.model.remarks]
+            remarks += [remark for dataset in self.problem.datasets for remark in dataset.facts.remarks]
+        remarks += [remark for posterior in self.posteriors for remark in posterior.remarks]
+        return list(dict.fromkeys(remarks))
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for _, check in self.all_checks)
+
+    @property
+    def verdict(self) -> str:
+        """One sentence; empty if nothing was checked."""
+        count, failed = len(self.all_checks), sum(not check.passed for _, check in self.all_checks)
+        if failed:
+            return f"Failed {failed} of {count} check{'s' * (count > 1)}: do not rely on these numbers."
+        return {0: "", 1: "Passed its check."}.get(count, f"Passed all {count} checks.")

@@ -1,0 +1,63 @@
+"""The look of every figure, and its two renderings. Nothing here uses pyplot or selects a backend."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+from friedmann.report.page import Figure
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# For print in grey, overlaid results also differ in their dashes.
+DASHES = ("-", "--", "-.", ":")
+GREY = "#555555"
+
+_JOURNAL: dict[str, Any] = {
+    "font.family": "STIXGeneral",
+    "font.size": 10,
+    "mathtext.fontset": "stix",
+    "axes.linewidth": 0.6,
+    "axes.titlesize": 10,
+    "axes.formatter.use_mathtext": False,
+    "axes.formatter.limits": (-4, 5),
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "xtick.labelsize": 9,
+    "ytick.labelsize": 9,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "savefig.dpi": 200,
+    # Journals refuse Type 3 fonts.
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "friedmann",
+}
+
+
+def render(figure: Figure, pdf: Path) -> bytes:
+    """Write the figure as PDF, and return it as SVG. The user's Matplotlib settings are left as they were."""
+    import matplotlib.figure
+    import matplotlib.style
+    from cycler import cycler
+
+    style = {**_JOURNAL, "axes.prop_cycle": cycler(color=COLOURS)}
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        canvas = matplotlib.figure.Figure(figure.size, layout="constrained" if figure.layout else None)
+        figure.draw(canvas)
+        canvas.savefig(pdf, metadata={"CreationDate": None})
+        canvas.set_layout_engine(None)
+        svg = io.BytesIO()
+        canvas.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()
+
+
+def warm_up() -> None:
+    """Import what the figures need. It changes no setting, so it may run in a thread beside a sampler."""
+    import matplotlib.backends.backend_pdf
+    import matplotlib.backends.backend_svg
+    import matplotlib.figure  # noqa: F401

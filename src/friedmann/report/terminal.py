@@ -1,0 +1,69 @@
+"""The head of a report in the terminal: results, checks, remarks and verdict."""
+
+from collections.abc import Iterator
+
+import rich.table
+from rich import box
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from friedmann.report.cells import as_text
+from friedmann.report.page import Report, Table
+from friedmann.report.tables import effort_table, results_table
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Users' words carry neither Rich markup nor a terminal's control codes."""
+    return Text("".join(character if character.isprintable() else " " for character in text), style)
+
+
+def table_view(*tables: Table) -> rich.table.Table:
+    """Tables with the same header as one. Cells fold rather than lose digits."""
+    view = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column, cell in enumerate(tables[0].header):
+        view.add_column(_text(as_text(cell)), justify="right" if column else "left", overflow="fold")
+    for table in tables:
+        for row in table.rows:
+            view.add_row(*(_text(as_text(cell)) for cell in row))
+        view.add_section()
+    return view
+
+
+def _notes(report: Report) -> rich.table.Table:
+    view = rich.table.Table.grid(padding=(0, 1))
+    view.add_column(no_wrap=True)
+    view.add_column(overflow="fold")
+    for method, check in report.all_checks:
+        mark = Text("ok", "green") if check.passed else Text("FAILED", "bold red")
+        name = f"{method}, {check.name}" if method and len(report.posteriors) > 1 else check.name
+        view.add_row(mark, _text(f"{name}: ", "bold") + _text(check.detail, "not bold"))
+    for remark in report.all_remarks:
+        view.add_row(Text("note", "yellow"), _text(remark))
+    return view
+
+
+def _parts(report: Report) -> Iterator[RenderableType]:
+    yield _text(report.title, "bold")
+    if report.posteriors:
+        yield table_view(results_table(report.posteriors), effort_table(report.posteriors))
+    for block in report.headline:
+        if isinstance(block, Table):
+            yield _text(block.caption)
+            yield table_view(block)
+        elif isinstance(block, str):
+            yield _text(block)
+    if report.all_checks or report.all_remarks:
+        yield _notes(report)
+    if report.verdict:
+        yield Text(report.verdict, "bold green" if report.passed else "bold red")
+
+
+def show(report: Report, console: Console | None = None) -> None:
+    """Print to standard output, with a stand-in for any character that its encoding lacks."""
+    console = console or Console()
+    with console.capture() as captured:
+        for number, part in enumerate(_parts(report)):
+            console.line(min(number, 1))
+            console.print(part)
+    text = "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+    console.file.write(text.encode(console.encoding, "replace").decode(console.encoding))
