@@ -1,0 +1,92 @@
+"""Gaussian errors, independent or correlated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from friedmann.arrays import Array
+from friedmann.errors import InputError
+
+MOST_CORRELATED_ROWS = 5000
+# In correlation coefficients: published matrices are asymmetric by their rounding.
+_ASYMMETRY = 1e-3
+# A row that the others fix to this share of its error repeats them, and what is left is rounding.
+_SMALLEST_PIVOT = 1e-6
+_SMALL_MATRIX = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """Errors with covariance C.
+
+    Attributes:
+        sigma: The root of C's diagonal.
+        whitening: The lower triangular W with WᵀW = C⁻¹, or None for independent errors.
+    """
+
+    sigma: Array
+    whitening: Array | None = None
+
+    def whiten(self, residuals: Array) -> Array:
+        """Rows of residuals as independent unit normals."""
+        return np.asarray(residuals / self.sigma if self.whitening is None else residuals @ self.whitening.T)
+
+    def weigh(self, whitened: Array) -> Array:
+        """The transpose of `whiten`: rows v such that v·r = whitened·whiten(r)."""
+        return np.asarray(whitened / self.sigma if self.whitening is None else whitened @ self.whitening)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        normal = rng.standard_normal((count, len(self.sigma)))
+        return normal * self.sigma if self.whitening is None else np.linalg.solve(self.whitening, normal.T).T
+
+    @property
+    def log_normalisation(self) -> float:
+        """−½ ln det(2πC)."""
+        pivots = 1 / self.sigma if self.whitening is None else np.diag(self.whitening)
+        return float(np.log(pivots / np.sqrt(2 * np.pi)).sum())
+
+
+def require_dense_size(rows: int, origin: str) -> None:
+    if rows > MOST_CORRELATED_ROWS:
+        raise InputError(
+            f"{origin}: a covariance may have at most {MOST_CORRELATED_ROWS:,} rows, not {rows:,}."
+        )
+
+
+def correlated_noise(covariance: Array, origin: str) -> Noise:
+    """Check and factorise a square matrix. `origin` names it in messages."""
+    require_dense_size(len(covariance), origin)
+    if not np.isfinite(covariance).all():
+        row, column = np.argwhere(~np.isfinite(covariance))[0]
+        entry = covariance[row, column]
+        raise InputError(f"{origin}: the covariance holds {entry} in row {row + 1}, column {column + 1}.")
+    variance = np.diag(covariance)
+    if (variance <= 0).any():
+        row = int(np.argmin(variance))
+        raise InputError(
+            f"{origin}: the covariance is not positive definite: row {row + 1} has variance {variance[row]:g}."
+        )
+    sigma = np.sqrt(variance)
+    if np.count_nonzero(covariance) == len(sigma):
+        return Noise(sigma)
+    correlation = covariance / sigma / sigma[:, None]
+    asymmetric = np.abs(correlation - correlation.T) > _ASYMMETRY
+    if asymmetric.any():
+        row, column = np.argwhere(asymmetric)[0] + 1
+        raise InputError(f"{origin}: the covariance is not symmetric, as in row {row}, column {column}.")
+    try:
+        factor = np.linalg.cholesky((correlation + correlation.T) / 2)
+    except np.linalg.LinAlgError:
+        factor = None
+    if factor is None or np.diag(factor).min() < _SMALLEST_PIVOT:
+        raise InputError(f"{origin}: the covariance is not positive definite.")
+    return Noise(sigma, _invert_triangle(factor) / sigma)
+
+
+def _invert_triangle(factor: Array) -> Array:
+    # Importing SciPy takes longer than NumPy needs for a small matrix.
+    if len(factor) <= _SMALL_MATRIX:
+        return np.tril(np.linalg.inv(factor))
+    from scipy.linalg import solve_triangular
+
+    return np.asarray(solve_triangular(factor, np.eye(len(factor)), lower=True))

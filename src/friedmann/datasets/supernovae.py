@@ -1,0 +1,204 @@
+"""Supernova magnitudes, scored by a small quadratic form wherever the distance is smooth."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from friedmann.arrays import Array
+from friedmann.cosmology.background import SPEED_OF_LIGHT, Background
+from friedmann.cosmology.quadrature import chebyshev_nodes, interpolation_matrix
+from friedmann.cosmology.standard import STANDARD
+from friedmann.datasets.dataset import Facts, Panel
+from friedmann.datasets.gaussian import Source
+from friedmann.datasets.noise import Noise
+from friedmann.parameters.priors import Prior
+
+NODES = 32
+# In magnitudes. Interpolation errs by up to ten times the last Chebyshev coefficients, at a kink.
+_TAIL_TOLERANCE = 2e-7
+_NULL = 1e-9
+_MOST_DRAWN = 100
+_BINS = 40
+
+
+@cache
+def _to_tail() -> Array:
+    return np.linalg.inv(chebyshev.chebvander(2 * chebyshev_nodes(NODES) - 1, NODES - 1))[-4:].T
+
+
+def compress(z: Array, z_hel: Array, measured: Array, calibration: Array, noise: Noise) -> dict[str, Array]:
+    """All that `Supernovae` needs of a sample but its full covariance.
+
+    With x = ln(1+z), a magnitude is 5 log₁₀[(1+z_hel) x] + s(x) + M, and s = 5 log₁₀(D_M/x) is smooth.
+    Interpolating s from nodes makes the model linear in their values. The whitened data are then projected
+    on the span of the whitened design, and the part outside it adds a constant to χ².
+
+    Args:
+        calibration: The distance modulus of each supernova whose host has one, else NaN. With none, M is
+            integrated out under a flat prior of unit density per magnitude.
+    """
+    flow, x = np.isnan(calibration), np.log1p(z)
+    # The range has some width even if all redshifts are equal.
+    high = x[flow].max()
+    low = min(x[flow].min(), 0.9 * high)
+    known = np.where(flow, 5 * np.log10((1 + z_hel) * x), calibration)
+    design = np.zeros((NODES, len(z)))
+    design[:, flow] = interpolation_matrix(NODES, (x[flow] - low) / (high - low))
+    level = noise.whiten(np.ones((1, len(z))))
+    design, data = noise.whiten(design), noise.whiten(measured - known)
+    log_normalisation = noise.log_normalisation
+    if flow.all():
+        log_normalisation += np.log(2 * np.pi / (level**2).sum()) / 2
+        level = level / np.linalg.norm(level)
+        design, data = design - design @ level.T @ level, data - data @ level.T @ level
+    else:
+        design, level = np.vstack([design, level]), 0 * level
+    _, strengths, basis = np.linalg.svd(design, full_matrices=False)
+    basis = basis[strengths > _NULL * np.linalg.norm(1 / noise.sigma)]
+    basis -= basis @ level.T @ level
+    # A saved network must meet the same summary on every machine, so the signs are fixed.
+    basis *= np.sign(np.take_along_axis(basis, np.abs(basis).argmax(axis=1)[:, None], axis=1))
+    return {
+        "z": z,
+        "measured": measured,
+        "sigma": noise.sigma,
+        "flow": flow,
+        "known": known,
+        "nodes": np.minimum(np.expm1(low + (high - low) * chebyshev_nodes(NODES)), z[flow].max()),
+        "projection": noise.weigh(basis).T,
+        "response": design @ basis.T,
+        "observed": basis @ data,
+        "level": level[0],
+        "constants": np.array([((data - basis @ data @ basis) ** 2).sum(), log_normalisation]),
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Supernovae:
+    """m = 5 log₁₀[(1 + z_hel) D_M(z)/Mpc] + 25 + M_B. Without calibrators, M_B and H0 are integrated out.
+
+    Attributes:
+        form: The result of `compress`.
+        load_noise: Gives the full covariance, which only distances with sharp features need.
+    """
+
+    source: Source
+    fingerprint: str
+    form: Mapping[str, Array]
+    load_noise: Callable[[], Noise]
+
+    @property
+    def z(self) -> Array:
+        return self.form["z"]
+
+    @property
+    def measured(self) -> Array:
+        return self.form["measured"]
+
+    @property
+    def sigma(self) -> Array:
+        return self.form["sigma"]
+
+    @property
+    def quantities(self) -> Array:
+        return np.where(self.form["flow"], "magnitude", "calibrator")
+
+    @cached_property
+    def noise(self) -> Noise:
+        return self.load_noise()
+
+    @cached_property
+    def _calibrated(self) -> bool:
+        return not self.form["flow"].all()
+
+    @cached_property
+    def facts(self) -> Facts:
+        prior = STANDARD["M_B"].default
+        return Facts(
+            points=len(self.z),
+            fingerprint=self.fingerprint,
+            log_normalisation=float(self.form["constants"][1]),
+            degrees_of_freedom=len(self.z) - (not self._calibrated),
+            needs=frozenset({"H0"} if self._calibrated else ()),
+            reach=float(self.form["nodes"][-1]),
+            parameters={"M_B": prior} if self._calibrated and isinstance(prior, Prior) else {},
+            **asdict(self.source),
+        )
+
+    def _smooth(self, background: Background, z: Array) -> Array:
+        """s(z), in which D_M is in units of 10 pc if there are calibrators, and of c/H0 if not."""
+        # Beyond the antipode of a closed universe sin χ is negative, and the flux goes with its square.
+        ratio = np.abs(background.transverse_distance(z))
+        ratio /= np.log1p(z)
+        if self._calibrated:
+            ratio *= 1e5 * SPEED_OF_LIGHT / background.values["H0"][:, None]
+        return np.asarray(5 / np.log(10) * np.log(ratio))
+
+    def _expected_summary(self, background: Background) -> tuple[Array, Array]:
+        """The summary without noise, by interpolation, and the rows where interpolation will not do."""
+        smooth = self._smooth(background, self.form["nodes"])
+        tail = np.abs(smooth @ _to_tail()).max(axis=1)
+        sharp = np.flatnonzero(np.isfinite(tail) if background.careful else tail > _TAIL_TOLERANCE)
+        if self._calibrated:
+            smooth = np.column_stack([smooth, background.values["M_B"]])
+        return smooth @ self.form["response"], sharp
+
+    def predict(self, background: Background) -> Array:
+        """The magnitudes without noise, shape (N, points). Without calibrators, up to a constant."""
+        flow = self.form["flow"]
+        if not self._calibrated:
+            return np.asarray(self.form["known"] + self._smooth(background, self.z))
+        predicted = self.form["known"] + background.values["M_B"][:, None]
+        predicted[:, flow] += self._smooth(background, self.z[flow])
+        return np.asarray(predicted)
+
+    def full_chi2(self, background: Background) -> Array:
+        """χ² from every supernova's own distance and the full covariance."""
+        whitened = self.noise.whiten(self.measured - self.predict(background))
+        whitened -= np.outer(whitened @ self.form["level"], self.form["level"])
+        return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
+
+    def chi2(self, background: Background) -> Array:
+        residuals, sharp = self._expected_summary(background)
+        residuals -= self.form["observed"]
+        chi2 = np.einsum("ij,ij->i", residuals, residuals) + self.form["constants"][0]
+        if len(sharp):
+            chi2[sharp] = self.full_chi2(background[sharp])
+        return np.asarray(chi2)
+
+    def summarise(self, measurements: Array) -> Array:
+        return np.asarray((measurements - self.form["known"]) @ self.form["projection"])
+
+    def simulate(self, background: Background, rng: np.random.Generator) -> Array:
+        summary, sharp = self._expected_summary(background)
+        if len(sharp):
+            summary[sharp] = self.summarise(self.predict(background[sharp]))
+        return summary + rng.standard_normal(summary.shape)
+
+    def panels(self, background: Background) -> list[Panel]:
+        """The Hubble diagram. A long sample is binned, with errors from the covariance's diagonal."""
+        rows = np.flatnonzero(self.form["flow"])
+        rows = rows[np.argsort(self.z[rows], kind="stable")]
+        z, measured, weights = self.z[rows], self.measured[rows], self.sigma[rows] ** -2
+        predicted = self.predict(background[np.arange(1)])[0, rows]
+        if not self._calibrated:
+            predicted += np.average(measured - predicted, weights=weights)
+        binned = len(z) > _MOST_DRAWN
+        bins = np.digitize(z, np.geomspace(z[0], z[-1], _BINS + 1)[1:-1]) if binned else np.arange(len(z))
+        bins = np.unique(bins, return_inverse=True)[1]
+        total = np.bincount(bins, weights)
+        log_z, measured, predicted = (
+            np.bincount(bins, weights * column) / total for column in (np.log(z), measured, predicted)
+        )
+        label = "magnitude, binned" if binned else "magnitude"
+        return [Panel("$z$", label, np.exp(log_z), measured, total**-0.5, predicted, log_x=True)]
+
+    def row_keys(self) -> list[Hashable]:
+        """One key per row, which a copy of that row in another table would share."""
+        # Copies of a catalogue differ in their errors. Mock surveys, with all their digits, may differ in
+        # nothing else.
+        printed = np.isclose(self.measured, self.measured.round(6), rtol=1e-14, atol=0)
+        return list(zip(self.z, self.measured, np.where(printed, 0, self.sigma), strict=True))

@@ -1,0 +1,114 @@
+"""The published late-time datasets, each built from its table or its downloaded files."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from friedmann.arrays import Array
+from friedmann.datasets.downloads import data_file, downloads
+from friedmann.datasets.gaussian import AcousticScales, HubbleRates, MeasuredParameter, Source
+from friedmann.datasets.noise import Noise, correlated_noise
+from friedmann.datasets.published import published_columns
+from friedmann.datasets.supernovae import Supernovae, compress
+from friedmann.storage import cache_folder, cached_arrays, fingerprint
+
+PANTHEON_FILES = (
+    "supernovae/pantheon_plus/Pantheon+SH0ES.dat",
+    "supernovae/pantheon_plus/Pantheon+SH0ES_STAT+SYS.cov",
+)
+DOVEKIE_FILES = ("supernovae/des_dovekie/DES-Dovekie_HD.csv", "supernovae/des_dovekie/covtot_inv_000.npz")
+# Below this redshift peculiar velocities rival the Hubble flow.
+_HUBBLE_FLOW = 0.01
+
+# The arguments of `compress`.
+_Sample: TypeAlias = tuple[Array, Array, Array, Array, Noise]
+
+
+def _citing(source: Source, keys: list[str]) -> Source:
+    return replace(source, citations=tuple(dict.fromkeys([*source.citations, *keys])))
+
+
+def chronometers(source: Source) -> HubbleRates:
+    """C = diag σ² + Σ v vᵀ, with v = H f(z) on the D4000 rows for two systematics f (Moresco et al. 2020)."""
+    table, budget = published_columns(source.name), published_columns("chronometer-systematics")
+    z, rate = np.array(table["z"]), np.array(table["value"])
+    covariance = np.diag(np.square(table["sigma"]))
+    for systematic in ("imf", "model"):
+        shift = rate * np.interp(z, budget["z"], budget[systematic]) / 100 * table["d4000"]
+        covariance += np.outer(shift, shift)
+    noise = correlated_noise(covariance, source.name)
+    return HubbleRates(_citing(source, table["cite"] + budget["cite"]), z, rate, noise, np.full(len(z), "H"))
+
+
+def desi(source: Source) -> AcousticScales:
+    table = published_columns(source.name)
+    z, value, sigma, quantities = (np.array(table[key]) for key in ("z", "value", "sigma", "quantity"))
+    below = np.diag(table["correlation"][1:], -1)
+    noise = correlated_noise((np.eye(len(z)) + below + below.T) * np.outer(sigma, sigma), source.name)
+    return AcousticScales(_citing(source, table["cite"]), z, value, noise, quantities)
+
+
+def measured_parameter(source: Source, parameter: str, value: float, sigma: float) -> MeasuredParameter:
+    noise = Noise(np.array([sigma]))
+    return MeasuredParameter(source, np.zeros(1), np.array([value]), noise, np.array([parameter]))
+
+
+def union3(source: Source) -> Supernovae:
+    table = published_columns(source.name)
+    z = np.array(table["z"])
+    lower = np.zeros((len(z), len(z)))
+    lower[np.tril_indices(len(z))] = 1e-6 * np.concatenate(table["covariance"])
+    noise = correlated_noise(lower + np.tril(lower, -1).T, source.name)
+    form = compress(z, z, np.array(table["value"]), np.full(len(z), np.nan), noise)
+    return Supernovae(_citing(source, table["cite"]), fingerprint(table), form, lambda: noise)
+
+
+def _downloaded(source: Source, files: tuple[str, ...], read: Callable[[Path, Path], _Sample]) -> Supernovae:
+    """A large sample, parsed and factorised once and then kept in the cache."""
+    paths = [data_file(name) for name in files]
+    digest = fingerprint(source.name, [downloads()[name].sha256 for name in files])
+    # Keyed by the code as well, so that no release meets the arrays of another.
+    modules = (Path(__file__).with_name(f"{name}.py") for name in ("surveys", "supernovae", "noise"))
+    key = fingerprint(digest, [hashlib.sha256(path.read_bytes()).hexdigest() for path in modules])[:24]
+    sample = cache(lambda: read(*paths))
+
+    def load_noise() -> Noise:
+        path = cache_folder("datasets") / f"{key}-noise.safetensors"
+        return Noise(**cached_arrays(path, lambda: vars(sample()[-1])))
+
+    def compressed() -> dict[str, Array]:
+        return compress(*sample()[:-1], load_noise())
+
+    form = cached_arrays(cache_folder("datasets") / f"{key}-form.safetensors", compressed)
+    return Supernovae(source, digest, form, load_noise)
+
+
+def pantheon(source: Source, cepheids: bool) -> Supernovae:
+    def read(table_path: Path, covariance_path: Path) -> _Sample:
+        wanted = "zHD", "zHEL", "m_b_corr", "IS_CALIBRATOR", "CEPH_DIST"
+        table = np.genfromtxt(table_path, names=True, usecols=wanted)
+        covariance = np.loadtxt(covariance_path, skiprows=1).reshape(len(table), len(table))
+        calibration = np.where(cepheids & (table["IS_CALIBRATOR"] == 1), table["CEPH_DIST"], np.nan)
+        kept = (table["zHD"] > _HUBBLE_FLOW) | np.isfinite(calibration)
+        noise = correlated_noise(covariance[np.ix_(kept, kept)], str(covariance_path))
+        return table["zHD"][kept], table["zHEL"][kept], table["m_b_corr"][kept], calibration[kept], noise
+
+    return _downloaded(source, PANTHEON_FILES, read)
+
+
+def dovekie(source: Source) -> Supernovae:
+    def read(table_path: Path, precision_path: Path) -> _Sample:
+        table = np.genfromtxt(table_path, names=True, delimiter=",")
+        # The file holds the upper triangle of the inverse covariance, in single precision.
+        upper = np.zeros((len(table), len(table)))
+        with np.load(precision_path) as stored:
+            upper[np.triu_indices(len(table))] = stored["cov"]
+        noise = correlated_noise(np.linalg.inv(upper + np.triu(upper, 1).T), str(precision_path))
+        return table["zHD"], table["zHEL"], table["MU"], np.full(len(table), np.nan), noise
+
+    return _downloaded(source, DOVEKIE_FILES, read)
