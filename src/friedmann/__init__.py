@@ -1,1 +1,59 @@
 """Write down an expansion history, name the data, and get a checked posterior."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from friedmann.cosmology.equations import implicit as implicit
+    from friedmann.cosmology.equations import ode as ode
+    from friedmann.cosmology.formula import formula_model as formula_model
+    from friedmann.cosmology.loading import load_model as load_model
+    from friedmann.cosmology.model import Model as Model
+    from friedmann.cosmology.model import dark_energy as dark_energy
+    from friedmann.cosmology.model import expansion as expansion
+    from friedmann.datasets.catalogue import load_dataset as load_dataset
+    from friedmann.datasets.dataset import Dataset as Dataset
+    from friedmann.errors import InputError as InputError
+    from friedmann.fitting.define import define as define
+    from friedmann.inference.posterior import Posterior as Posterior
+    from friedmann.jobs.fit import fit as fit
+    from friedmann.jobs.profile import profile as profile
+    from friedmann.parameters.priors import Gaussian as Gaussian
+    from friedmann.parameters.priors import LogUniform as LogUniform
+    from friedmann.parameters.priors import Uniform as Uniform
+    from friedmann.problem import Problem as Problem
+    from friedmann.report.chains import load as load
+
+# Each public name is imported from its module on first use, so that `--help` answers at once.
+_MODULES = {
+    "Dataset": "datasets.dataset",
+    "Gaussian": "parameters.priors",
+    "InputError": "errors",
+    "LogUniform": "parameters.priors",
+    "Model": "cosmology.model",
+    "Posterior": "inference.posterior",
+    "Problem": "problem",
+    "Uniform": "parameters.priors",
+    "dark_energy": "cosmology.model",
+    "define": "fitting.define",
+    "expansion": "cosmology.model",
+    "fit": "jobs.fit",
+    "formula_model": "cosmology.formula",
+    "implicit": "cosmology.equations",
+    "load": "report.chains",
+    "load_dataset": "datasets.catalogue",
+    "load_model": "cosmology.loading",
+    "ode": "cosmology.equations",
+    "profile": "jobs.profile",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'friedmann' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"friedmann.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from friedmann.cli.main import main
+
+main()

@@ -1,0 +1,43 @@
+"""The `friedmann` command. Exit status: 0 done, 2 bad input, 3 a check failed."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from friedmann.errors import InputError
+
+app = App(
+    name="friedmann",
+    help="Write down an expansion history, name the data, and get a checked posterior.",
+    help_epilogue="Exit status: 0 done, 2 bad input, 3 finished but a check failed.",
+    default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
+    result_action="return_value",
+    exit_on_error=False,
+    print_error=False,
+)
+app.register_install_completion_command()
+
+reproduce = App(name="reproduce", help="Repeat one of the two papers, with its numbers beside ours.")
+reproduce.command("friedmann.cli.paramann:paramann")
+
+app.command("friedmann.cli.fit:fit")
+app.command("friedmann.cli.profile:profile")
+app.command(reproduce)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command, and return its exit status. Commands return theirs, or None for 0."""
+    try:
+        status = app(arguments)
+    except (InputError, CycloptsError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted. The same command resumes the run.", file=sys.stderr)
+        return 130
+    return status if isinstance(status, int) else 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,188 @@
+"""Decide which parameters a model and its data need, and with which priors."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import TypeAlias
+
+from friedmann.cosmology.loading import load_model
+from friedmann.cosmology.model import Model
+from friedmann.cosmology.standard import EARLY_H0, STANDARD
+from friedmann.datasets.catalogue import load_dataset, require_compatible
+from friedmann.datasets.dataset import Dataset
+from friedmann.errors import InputError, unknown_name
+from friedmann.parameters.priors import Prior, Uniform, parse_prior
+from friedmann.parameters.space import ParameterSpace
+from friedmann.problem import Problem
+
+DataSpec: TypeAlias = str | os.PathLike[str] | Dataset
+PriorSpec: TypeAlias = Prior | str | tuple[float, float]
+
+_EARLY = ("H0", "omega_b", "omega_cdm", "N_eff", "m_nu")
+_PRIMORDIAL = ("logA", "n_s", "tau")
+_BUDGET = ("Omega_m", "Omega_de", "Omega_Lambda", "Omega_k")
+_POSITIVE = ("H0", "hrd", "omega_b")
+_MOST_PARAMETERS = 40
+
+
+def define(
+    model: str | Model = "olcdm",
+    data: DataSpec | Sequence[DataSpec] = "chronometers",
+    *,
+    priors: Mapping[str, PriorSpec] | None = None,
+    fixed: Mapping[str, float] | None = None,
+) -> Problem:
+    """Join a model and data into a Problem.
+
+    `priors` and `fixed` replace the defaults by name. A prior on Omega_k makes a flat model curved.
+    Parameters that the data cannot see are not sampled.
+    """
+    model = load_model(model)
+    datasets = tuple(load_dataset(spec) for spec in as_list(data))
+    if not datasets:
+        raise InputError("Name at least one dataset.")
+    require_compatible(datasets)
+    chosen = read_choices(priors or {}, fixed or {})
+    needs = {need for dataset in datasets for need in dataset.facts.needs}
+    early = bool(needs & {"early", "spectra"})
+    if early and not model.has_fluids:
+        raise InputError(
+            f"The model {model.name} gives all of H², with no radiation or baryons, so it cannot meet "
+            "early-time data. Write it as a dark-energy density, or with the argument `fluids`."
+        )
+    own = {name: prior for dataset in datasets for name, prior in dataset.facts.parameters.items()}
+    needed = _needed(model, needs, chosen, early) | dict.fromkeys(own)
+    defaults = {name: standard.default for name, standard in STANDARD.items()}
+    defaults |= {**own, **model.defaults}
+    if early:
+        defaults["H0"] = model.defaults.get("H0", EARLY_H0)
+    remarks = _unused_choices(model, chosen, needed, early)
+    settings = {name: chosen.get(name, defaults.get(name)) for name in needed}
+    # A fixed H0 that the data cannot see still gives the age and r_d.
+    settings |= {name: value for name, value in chosen.items() if name == "H0" and isinstance(value, float)}
+    space = _space(model, settings)
+    remarks += [*model.remarks, *(remark for dataset in datasets for remark in dataset.facts.remarks)]
+    return Problem(model, datasets, space, tuple(dict.fromkeys(remarks)))
+
+
+def as_list(data: DataSpec | Sequence[DataSpec]) -> list[DataSpec]:
+    return list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]  # type: ignore[list-item]
+
+
+def read_choices(priors: Mapping[str, PriorSpec], fixed: Mapping[str, float]) -> dict[str, Prior | float]:
+    """The user's priors and fixed values, checked, in one table."""
+    chosen: dict[str, Prior | float] = {}
+    for name, prior in priors.items():
+        try:
+            match prior:
+                case str():
+                    chosen[name] = parse_prior(prior)
+                case (Real() as low, Real() as high):
+                    chosen[name] = Uniform(float(low), float(high))
+                case _ if isinstance(prior, Prior):
+                    chosen[name] = prior
+                case _:
+                    raise InputError(f"{prior!r} is no prior: give Uniform, LogUniform or Gaussian.")
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    for name, value in fixed.items():
+        if name in chosen:
+            raise InputError(f"{name} has both a prior and a fixed value. Give one.")
+        if not (isinstance(value, Real) and math.isfinite(value)):
+            raise InputError(f"{name} must be fixed to a finite number, not {value!r}.")
+        chosen[name] = float(value)
+    return chosen
+
+
+def _needed(model: Model, needs: set[str], chosen: Mapping[str, object], early: bool) -> dict[str, None]:
+    """The names that must have a value, in the order of every table."""
+    arguments = set(model.history.arguments)
+    has_budget = model.has_fluids or "Omega_de" in arguments & set(model.supplied)
+    names: list[str] = []
+    if early:
+        names += _EARLY + (_PRIMORDIAL if "spectra" in needs else ())
+    else:
+        names += ["H0"] if "H0" in needs or "H0" in arguments else []
+        names += ["Omega_m"] if has_budget or "Omega_m" in arguments else []
+    if has_budget:
+        names += _curvature(model, chosen, early)
+    names += [name for name in model.parameters if not (early and name == "Omega_m")]
+    names += ["hrd"] if "hrd" in needs and not early else []
+    for constraint in model.constraints:
+        names += [name for name in constraint.holds.arguments if name in chosen or name in model.defaults]
+    for function in model.derived.values():
+        # A constant that only a derived quantity uses.
+        names += [
+            name for name in function.arguments if name not in _BUDGET and name in {*chosen, *model.defaults}
+        ]
+    return dict.fromkeys(names)
+
+
+def _curvature(model: Model, chosen: Mapping[str, object], early: bool) -> list[str]:
+    """The parameter that opens the budget, if any: Omega_k, or for a constant Λ its density."""
+    by_lambda = model.is_constant and not early
+    if by_lambda and "Omega_Lambda" in chosen:
+        if "Omega_k" in chosen:
+            raise InputError(
+                "Omega_m + Omega_k + Omega_Lambda = 1, so set Omega_k or Omega_Lambda, not both."
+            )
+        if "Omega_Lambda" in model.defaults:
+            return ["Omega_Lambda"]
+    if "Omega_k" in chosen or "Omega_k" in model.defaults:
+        return ["Omega_k"]
+    if model.is_constant and "Omega_Lambda" in model.defaults:
+        return ["Omega_Lambda" if by_lambda else "Omega_k"]
+    return []
+
+
+def _unused_choices(
+    model: Model, chosen: Mapping[str, object], needed: Mapping[str, None], early: bool
+) -> list[str]:
+    """Remarks on choices that these data cannot see. Any other unused choice is an error."""
+    known = {*needed, *STANDARD, *model.supplied}
+    for name in model.defaults:
+        if name not in known:
+            raise InputError(f"{name} is declared, but the function of {model.name} does not take it.")
+    for constraint in model.constraints:
+        for name in constraint.holds.arguments:
+            if name not in needed:
+                raise InputError(f"{constraint.description} uses {name}, which is no parameter of this fit.")
+    remarks = []
+    for name in chosen:
+        if name in needed:
+            continue
+        if early and name in ("Omega_m", "hrd", "r_d"):
+            raise InputError(f"With early-time data {name} is derived. Set omega_b, omega_cdm or H0 instead.")
+        if name not in ("H0", "hrd", *_PRIMORDIAL):
+            kind = "parameter of this model and data:" if name in known else "parameter"
+            if name in known:
+                raise InputError(f"{name} is no free {kind} they have {', '.join(needed)}.")
+            raise unknown_name(kind, name, needed)
+        if not (name == "H0" and isinstance(chosen[name], float)):
+            remarks.append(
+                f"These data cannot see {name}, so it is not sampled and its setting has no effect."
+            )
+    return remarks
+
+
+def _space(model: Model, settings: Mapping[str, Prior | float | None]) -> ParameterSpace:
+    priors, fixed = {}, {}
+    for name, setting in settings.items():
+        if setting is None:
+            raise InputError(
+                f"{name} needs a prior or a value: --prior {name}=LOW:HIGH, or --fix {name}=VALUE."
+            )
+        if isinstance(setting, Prior):
+            priors[name] = setting
+        else:
+            fixed[name] = float(setting)
+        lowest = setting.low if isinstance(setting, Prior) else setting
+        if name in (*_POSITIVE, "m_nu") and -math.inf < lowest < 0:
+            raise InputError(f"{name} cannot be negative, but it is set to {setting}.")
+    if not priors:
+        raise InputError("Every parameter is fixed, so there is nothing to fit.")
+    if len(priors) > _MOST_PARAMETERS:
+        raise InputError(f"This fit has {len(priors)} free parameters; the limit is {_MOST_PARAMETERS}.")
+    labels = {name: standard.label for name, standard in STANDARD.items()} | dict(model.labels)
+    return ParameterSpace(priors, fixed, model.constraints, labels)

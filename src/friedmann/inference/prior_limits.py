@@ -1,0 +1,43 @@
+"""Which parameters the prior, rather than the data, limits."""
+
+import numpy as np
+
+from friedmann.inference.coordinates import Scaled
+from friedmann.inference.posterior import Posterior
+from friedmann.inference.target import Target
+from friedmann.parameters.priors import Gaussian
+
+# Nudged by a fifth of its width, a posterior whose density at a wall is a tenth of its peak loses this share.
+_NUDGE, _LOST_SHARE = 0.2, 0.003
+# A Gaussian falls to a tenth of its peak this many σ out.
+_TENTH_OF_PEAK = 2.15
+
+
+def prior_limits(target: Target, posterior: Posterior) -> tuple[str, ...]:
+    """A remark for each prior end, Gaussian prior and constraint that shapes the posterior."""
+    space, scaled, remarks = target.space, Scaled(target), []
+    if posterior.weights is None:
+        means = np.array([posterior[name].mean for name in space.names])
+        reach = _TENTH_OF_PEAK * np.array([posterior[name].sd for name in space.names])
+        touching = np.abs(space.bounds - means) < reach
+    else:
+        points = scaled.from_points(posterior.draw(20_000))
+        offsets = points - points.mean(axis=0)
+        nudged = points + _NUDGE * np.roll(offsets, 1, axis=0) * np.resize([1, -1], (len(points), 1))
+        touching = np.array([(nudged < 0).mean(axis=0), (nudged > 1).mean(axis=0)]) > _LOST_SHARE
+        values = space.values(scaled.to_points(nudged))
+        for constraint in space.constraints:
+            if np.mean(~(constraint.holds(values) > 0)) > _LOST_SHARE:
+                remarks.append(
+                    f"The posterior is cut by {constraint.description}, which is part of the prior."
+                )
+    for (name, prior), touches in zip(space.priors.items(), touching.T, strict=True):
+        if isinstance(prior, Gaussian):
+            if posterior[name].sd > prior.sd / np.sqrt(2):
+                remarks.append(f"{name} is limited more by its Gaussian prior than by the data.")
+        elif touches.any():
+            ends = " and ".join(f"{end:g}" for end in np.array([prior.low, prior.high])[touches])
+            remarks.append(
+                f"{name} is limited by its prior at {ends}, so its width partly restates the prior."
+            )
+    return tuple(remarks)

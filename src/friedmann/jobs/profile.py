@@ -1,0 +1,111 @@
+"""A profile likelihood beside the posterior, and its report."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from friedmann.cosmology.model import Model
+from friedmann.errors import unknown_name
+from friedmann.fitting.define import DataSpec, PriorSpec
+from friedmann.inference.profile import LEVELS, Profile, profile_likelihood
+from friedmann.jobs.fit import announce_failures, fit_report, problem_and_table
+from friedmann.jobs.settings import FitSettings, ProfileSettings
+from friedmann.parameters.labels import Symbol
+from friedmann.problem import Problem
+from friedmann.progress import progress
+from friedmann.report.folder import open_run
+from friedmann.report.page import Figure, Report, Section, Table
+from friedmann.report.run import write_run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+
+def profile(
+    parameter: str,
+    model: str | Model | Problem = "olcdm",
+    data: DataSpec | Sequence[DataSpec] | None = None,
+    *,
+    priors: Mapping[str, PriorSpec] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Profile:
+    """The profile likelihood of one sampled parameter. With `out`, also write a run folder."""
+    problem, table = problem_and_table(model, data, priors, fixed)
+    settings = ProfileSettings.read(table | {"parameter": parameter, "seed": seed})
+    curve, report = run_profile(problem, settings, None if out is None else Path(out), overwrite)
+    announce_failures(report)
+    return curve
+
+
+def run_profile(
+    problem: Problem, settings: ProfileSettings, out: Path | None, overwrite: bool
+) -> tuple[Profile, Report]:
+    if settings.parameter not in problem.names:
+        raise unknown_name("sampled parameter", settings.parameter, problem.names)
+    if out is None:
+        return _profile(problem, settings)
+    with open_run(out, settings.table(), overwrite) as folder:
+        curve, report = _profile(problem, settings)
+        write_run(folder, report)
+    return curve, report
+
+
+def _profile(problem: Problem, settings: ProfileSettings) -> tuple[Profile, Report]:
+    # The posterior shows where to look, separate modes included.
+    fitted = fit_report(problem, FitSettings(seed=settings.seed))
+    (posterior,), name = fitted.posteriors, settings.parameter
+    assert fitted.problem is not None
+    with progress(f"Profiling {name}"):
+        curve = profile_likelihood(fitted.problem.target, posterior, name, settings.seed)
+    rows = [
+        (level, *("open" if end is None else end for end in ends))
+        for level, intervals in curve.intervals.items()
+        for ends in intervals
+    ]
+    table = Table(
+        f"Profile likelihood of {name}: best fit {curve.best:.5g} at χ² = {curve.chi2_min:.3f}.",
+        ["Confidence", "Lower", "Upper"],
+        rows,
+    )
+    remarks = []
+    if any("open" in row for row in rows):
+        remarks.append(
+            f"An open end reaches the prior of {name}. Wilks' intervals are only approximate there."
+        )
+    figure = Figure(
+        "profile",
+        "χ² minimised over the other parameters. Dotted lines bound the intervals.",
+        lambda canvas: _draw(canvas, curve, posterior.symbol(name)),
+        size=(3.4, 2.8),
+    )
+    finite = np.isfinite(curve.delta_chi2)
+    summary = {
+        "parameter": name,
+        "best": curve.best,
+        "chi2_min": curve.chi2_min,
+        "intervals": curve.intervals,
+    }
+    summary |= {"values": curve.values[finite].tolist(), "delta_chi2": curve.delta_chi2[finite].tolist()}
+    return curve, replace(
+        fitted,
+        title=f"Profile of {name}: {fitted.title}",
+        headline=[table],
+        sections=[Section("Profile likelihood", [figure]), *fitted.sections],
+        remarks=remarks,
+        extra={"profile": summary},
+    )
+
+
+def _draw(canvas: "Canvas", curve: Profile, symbol: Symbol) -> None:
+    axes = canvas.subplots()
+    axes.plot(curve.values, curve.delta_chi2, marker=".", markersize=3)
+    for level in LEVELS.values():
+        axes.axhline(level, color="0.4", linestyle=":", linewidth=0.8)
+    axes.set(xlabel=symbol.matplotlib, ylabel=r"$\Delta\chi^2$", ylim=(0, 10))
