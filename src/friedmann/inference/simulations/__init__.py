@@ -1,0 +1,1 @@
+"""What the neural methods share: simulation sets, their compression, and the checks of a network."""

@@ -1,0 +1,81 @@
+"""Polynomials of the parameters, which stand in for a simulator's mean response."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from friedmann.arrays import Array
+
+_BLOCK = 4096
+_HIGHEST_DEGREE = 6
+_MOST_TERMS = 100
+_POINTS_PER_TERM = 20
+
+
+def blocks(count: int, size: int = _BLOCK) -> Iterator[slice]:
+    """Slices that cover range(count)."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def whitening(covariance: Array, floor: float = 1e-12) -> Array:
+    """W with Wᵀ C W = 1. Variances below `floor` times the largest are raised to it."""
+    variances, axes = np.linalg.eigh(covariance)
+    return np.asarray(axes / np.sqrt(np.maximum(variances, floor * variances.max(initial=1e-100))))
+
+
+def covariance(rows: Array) -> Array:
+    return np.atleast_2d(np.cov(rows, rowvar=False))
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial:
+    """A least-squares fit, in coordinates that are white over the points fitted.
+
+    Attributes:
+        explained: The covariance of the fitted values over those points.
+    """
+
+    centre: Array
+    axes: Array
+    degree: int
+    coefficients: Array
+    explained: Array
+
+    @classmethod
+    def fit(cls, points: Array, outputs: Array) -> "Polynomial":
+        """The highest degree that `points` (n, d) support, for `outputs` (n, m) of zero mean."""
+        count, dimension = points.shape
+        centre, axes = points.mean(axis=0), whitening(covariance(points))
+        most = min(max(_MOST_TERMS, math.comb(dimension + 2, 2)), count // _POINTS_PER_TERM)
+        degree = max(
+            n for n in range(1, _HIGHEST_DEGREE + 1) if n == 1 or math.comb(dimension + n, n) <= most
+        )
+        size = math.comb(dimension + degree, degree)
+        gram, moments = np.zeros((size, size)), np.zeros((size, outputs.shape[1]))
+        for rows in blocks(count):
+            terms = _monomials((points[rows] - centre) @ axes, degree)
+            gram += terms @ terms.T
+            moments += terms @ outputs[rows]
+        coefficients = np.linalg.lstsq(gram, moments, rcond=1e-13)[0]
+        return cls(centre, axes, degree, coefficients, moments.T @ coefficients / count)
+
+    def __call__(self, points: Array) -> Array:
+        values = np.empty((len(points), self.coefficients.shape[1]))
+        for rows in blocks(len(points)):
+            terms = _monomials((points[rows] - self.centre) @ self.axes, self.degree)
+            values[rows] = terms.T @ self.coefficients
+        return values
+
+
+def _monomials(points: Array, degree: int) -> Array:
+    """Shape (terms, n)."""
+    columns = np.ascontiguousarray(points.T)
+    powers = [p for n in range(degree + 1) for p in combinations_with_replacement(range(len(columns)), n)]
+    place = {power: row for row, power in enumerate(powers)}
+    terms = np.ones((len(powers), len(points)))
+    for row, power in enumerate(powers[1:], 1):
+        np.multiply(terms[place[power[:-1]]], columns[power[-1]], out=terms[row])
+    return terms

@@ -1,0 +1,132 @@
+"""Draw the simulations that a network learns from."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from friedmann.arrays import Array
+from friedmann.errors import InputError
+from friedmann.inference.simulations.compression import Compression
+from friedmann.inference.simulations.familiarity import REFERENCE_ROWS, Familiarity
+from friedmann.inference.simulations.polynomial import Polynomial, blocks
+from friedmann.inference.simulations.region import Region
+from friedmann.inference.simulations.source import Source
+from friedmann.progress import progress
+
+FEWEST_SIMULATIONS, MOST_SIMULATIONS = 2000, 20_000_000
+# The default for a simulator of the user, which may take a millisecond a draw.
+SIMULATOR_DRAWS = 100_000
+_MOST_ROUNDS = 20
+# Narrowing stops at a region that holds this few posteriors, or that would keep most of its volume.
+_NARROW_ENOUGH = math.log(150)
+_WORTH_A_ROUND = 0.7
+_SMALLEST_ACCEPTANCE = 0.02
+# A round keeps the simulations within this many noise widths of the data, and at least this share of all.
+_RADIUS = 2.5
+_SMALLEST_SHARE = 0.1
+_NUMBERS_AT_ONCE = 15_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Simulations in random order. The last rows played no part in fitting `compression`.
+
+    Attributes:
+        unit: The parameters, in the prior's unit cube.
+        inputs: The summaries, or the data themselves if they were not to be compressed.
+        rounds: How often the region was narrowed.
+    """
+
+    unit: Array
+    inputs: Array
+    compression: Compression
+    familiarity: Familiarity
+    region: Region
+    rounds: int
+
+    def __len__(self) -> int:
+        return len(self.unit)
+
+    def split(self, validation: int, test: int) -> tuple[slice, slice, slice]:
+        """Training, validation and test rows. The last two get an eighth of all at most."""
+        end = len(self) - min(test, len(self) // 8)
+        middle = end - min(validation, len(self) // 8)
+        return slice(middle), slice(middle, end), slice(end, None)
+
+
+def training_set(
+    source: Source, simulations: int, kept: int, focus: Array | None, compress: bool = True
+) -> TrainingSet:
+    """Simulate the whole prior or, given data to `focus` on, only what bears on their posterior.
+
+    Focusing narrows the region in rounds, draws `simulations` there, and keeps the `kept` nearest to the
+    data. Choosing simulations by their data alone leaves p(parameters | data) as it is.
+    """
+    fewest = max(FEWEST_SIMULATIONS, 20 * source.length)
+    if not fewest <= simulations <= MOST_SIMULATIONS:
+        raise InputError(f"simulations must be from {fewest:,} to {MOST_SIMULATIONS:,}, not {simulations:,}.")
+    region, rounds = Region.whole(source.space), 0
+    if focus is None:
+        simulations = min(simulations, kept)
+    else:
+        region, rounds = _narrow(source, region, focus, int(np.clip(simulations // 10, fewest, 10 * fewest)))
+
+    with progress("Simulating", simulations) as advance:
+        fitted = min(simulations * 3 // 4, max(_NUMBERS_AT_ONCE // source.length, fewest))
+        unit, data = source.draw(region, fitted, advance)
+        compression = Compression.fit(unit, data, source.twins(unit))
+        units, inputs = [unit], [compression(data) if compress else data]
+        fresh = min(simulations - fitted, REFERENCE_ROWS)
+        unit, data = source.draw(region, fresh, advance)
+        familiarity = Familiarity.fit(compression, data)
+        units, inputs = [*units, unit], [*inputs, compression(data) if compress else data]
+        for rows in blocks(simulations - fitted - fresh, _NUMBERS_AT_ONCE // source.length // 4):
+            unit, data = source.draw(region, rows.stop - rows.start, advance)
+            units.append(unit)
+            inputs.append(compression(data) if compress else data)
+    drawn = TrainingSet(
+        np.concatenate(units), np.concatenate(inputs), compression, familiarity, region, rounds
+    )
+    if focus is None or kept >= simulations or not _is_near(compression, focus):
+        return replace(drawn, unit=drawn.unit[-kept:], inputs=drawn.inputs[-kept:])
+    distances = compression.distances(drawn.inputs, compression(focus[None]))
+    nearest = np.sort(np.argpartition(distances, kept)[:kept])
+    return replace(drawn, unit=drawn.unit[nearest], inputs=drawn.inputs[nearest])
+
+
+def _is_near(compression: Compression, focus: Array) -> bool:
+    """Whether distances from these data to the simulations can be told apart at all."""
+    with np.errstate(all="ignore"):
+        return bool((np.abs(compression(focus[None])) < 1e6 * np.sqrt(compression.variances)).all())
+
+
+def _narrow(source: Source, region: Region, focus: Array, count: int) -> tuple[Region, int]:
+    """Shrink the region to the points whose simulations come near the data: more than the posterior holds."""
+    with progress("Narrowing the prior"):
+        for rounds in range(_MOST_ROUNDS):
+            unit, data = source.draw(region, count)
+            compression = Compression.fit(unit, data, source.twins(unit))
+            if compression.log_contraction < _NARROW_ENOUGH or not _is_near(compression, focus):
+                return region, rounds
+            narrower, share = _around_data(region, unit, compression(data), compression, focus)
+            if share > _WORTH_A_ROUND or narrower.acceptance(source.rng) < _SMALLEST_ACCEPTANCE:
+                return region, rounds
+            region = narrower
+    return region, _MOST_ROUNDS
+
+
+def _around_data(
+    region: Region, unit: Array, summaries: Array, compression: Compression, focus: Array
+) -> tuple[Region, float]:
+    """A narrower region, and the share of the old one that it keeps."""
+    centre = compression(focus[None])
+    distances = compression.distances(summaries, centre)
+    near = distances <= max(np.hypot(distances.min(), _RADIUS), np.quantile(distances, _SMALLEST_SHARE))
+    # The cut follows curved ridges and separate modes. Its limit comes from the near points themselves,
+    # so a poor polynomial makes it loose, not wrong.
+    response = Polynomial.fit(unit, summaries - summaries.mean(axis=0))
+    centre = centre - summaries.mean(axis=0)
+    limit = 1.05 * compression.distances(response(unit[near]), centre).max() + 0.5
+    narrower = region.around(unit[near], lambda u: compression.distances(response(u), centre) <= limit)
+    return narrower, len(narrower.inside(unit)) / len(unit)
