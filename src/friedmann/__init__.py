@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from friedmann.cosmology.model import Model as Model
     from friedmann.cosmology.model import dark_energy as dark_energy
     from friedmann.cosmology.model import expansion as expansion
+    from friedmann.cosmology.to_astropy import to_astropy as to_astropy
     from friedmann.datasets.catalogue import load_dataset as load_dataset
     from friedmann.datasets.dataset import Dataset as Dataset
     from friedmann.errors import InputError as InputError
     from friedmann.fitting.define import define as define
+    from friedmann.fitting.to_cobaya import to_cobaya as to_cobaya
     from friedmann.inference.posterior import Posterior as Posterior
     from friedmann.jobs.fit import fit as fit
     from friedmann.jobs.profile import profile as profile
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from friedmann.parameters.priors import Uniform as Uniform
     from friedmann.problem import Problem as Problem
     from friedmann.report.chains import load as load
+    from friedmann.report.comparison import compare as compare
 
 # Each public name is imported from its module on first use, so that `--help` answers at once.
 _MODULES = {
@@ -34,6 +37,7 @@ _MODULES = {
     "Posterior": "inference.posterior",
     "Problem": "problem",
     "Uniform": "parameters.priors",
+    "compare": "report.comparison",
     "dark_energy": "cosmology.model",
     "define": "fitting.define",
     "expansion": "cosmology.model",
@@ -45,6 +49,8 @@ _MODULES = {
     "load_model": "cosmology.loading",
     "ode": "cosmology.equations",
     "profile": "jobs.profile",
+    "to_astropy": "cosmology.to_astropy",
+    "to_cobaya": "fitting.to_cobaya",
 }
 __all__ = list(_MODULES)
 

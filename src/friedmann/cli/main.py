@@ -20,8 +20,10 @@ app.register_install_completion_command()
 
 reproduce = App(name="reproduce", help="Repeat one of the two papers, with its numbers beside ours.")
 reproduce.command("friedmann.cli.paramann:paramann")
+reproduce.command("friedmann.cli.finite_temperature:finite_temperature", name="finite-temperature")
 
 app.command("friedmann.cli.fit:fit")
+app.command("friedmann.cli.compare:compare")
 app.command("friedmann.cli.profile:profile")
 app.command(reproduce)
 

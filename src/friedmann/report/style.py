@@ -3,9 +3,13 @@
 import io
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from friedmann.report.page import Figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -36,6 +40,25 @@ _JOURNAL: dict[str, Any] = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "friedmann",
 }
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """The colour and dashes of the result with this number."""
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number % len(DASHES)]}
+
+
+def tint(colour: str, strength: float) -> str:
+    """The colour mixed with white."""
+    return "#" + bytes(round(255 - strength * (255 - part)) for part in bytes.fromhex(colour[1:])).hex()
+
+
+def place(canvas: "Canvas", left: float, bottom: float, width: float, height: float) -> "Axes":
+    """Axes at a position in inches."""
+    across, up = canvas.get_size_inches()
+    axes = canvas.add_axes((left / across, bottom / up, width / across, height / up))
+    # With its height given, Matplotlib does not measure every label to place a title.
+    axes.set_title("", y=1.0)
+    return axes
 
 
 def render(figure: Figure, pdf: Path) -> bytes:

@@ -44,11 +44,16 @@ def _result(posterior: Posterior) -> dict[str, Any]:
 def summarise(report: Report, job: Mapping[str, Any]) -> dict[str, Any]:
     problem = report.problem
     summary: dict[str, Any] = {"format": FORMAT, "title": report.title, "passed": report.passed}
-    summary |= {"model": None, "data": [], "priors": {}, "constraints": [], "fixed": {}}
+    summary |= {"model": None, "description": None, "data": [], "priors": {}, "constraints": [], "fixed": {}}
     if problem is not None:
-        summary["model"] = problem.model.name
+        summary |= {"model": problem.model.name, "description": problem.model.description}
         summary["data"] = [
-            {"name": facts.name, "points": facts.points, "hash": facts.fingerprint}
+            {
+                "name": facts.name,
+                "points": facts.points,
+                "hash": facts.fingerprint,
+                "objects": sorted(facts.objects),
+            }
             for facts in (dataset.facts for dataset in problem.datasets)
         ]
         summary["priors"] = {name: str(prior) for name, prior in problem.space.priors.items()}

@@ -1,0 +1,117 @@
+"""Marginal densities of weighted samples, right at the prior's edges.
+
+GetDist would take longer to import than a whole report takes to draw. This is its method in brief: a binned
+Gaussian kernel estimate, normalised within the prior, with one multiplicative bias correction (Lewis 2019,
+arXiv:1910.13970). The kernel's width is the one with which half of the samples best predict the others.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from friedmann.arrays import Array
+
+_CELLS_1D = 200
+_CELLS_2D = 72
+_WIDTHS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.08)
+_TAIL = 5e-4
+_SUBCELLS = np.array([-1 / 3, 0, 1 / 3])
+
+
+def window(x: Array, weights: Array, low: float = -np.inf, high: float = np.inf) -> tuple[float, float]:
+    """A range that holds all but the far tails, and that stops at the prior's ends."""
+    order = np.argsort(x)
+    first, last = x[order[np.searchsorted(np.cumsum(weights[order]) / weights.sum(), [_TAIL, 1 - _TAIL])]]
+    margin = 0.06 * (last - first) or 1e-6 * abs(first) or 1e-6
+    return float(max(first - margin, low)), float(min(last + margin, high))
+
+
+def _cells(x: Array, ends: tuple[float, float], count: int) -> tuple[Array, Array]:
+    """The centres of the cells, and each sample's cell; -1 outside."""
+    step = (ends[1] - ends[0]) / count
+    index = np.minimum((np.clip(x, *ends) - ends[0]) / step, count - 1).astype(int)
+    return ends[0] + step * (np.arange(count) + 0.5), np.where((x >= ends[0]) & (x <= ends[1]), index, -1)
+
+
+def _estimate(counts: Array, allowed: Array, widths: Array) -> Array:
+    kernels = []
+    for size, width in zip(counts.shape, np.maximum(widths, 0.6), strict=True):
+        cells = np.arange(size)
+        kernels.append(np.exp(-0.5 * np.minimum((cells / width) ** 2, 200))[np.abs(cells - cells[:, None])])
+
+    def blur(grid: Array) -> Array:
+        return np.asarray(kernels[0] @ grid @ kernels[1] if grid.ndim == 2 else kernels[0] @ grid)
+
+    reach = blur(allowed) + 1e-30
+    first = blur(counts) / reach + 1e-30 * counts.max()
+    density = first * blur(counts / first) / reach
+    return np.asarray(density / np.sum(density * allowed))
+
+
+def _smooth(cell: Array, weights: Array, allowed: Array, spreads: Array) -> tuple[Array, Array]:
+    """The density and the share of the weight in each cell. `spreads` are standard deviations in cells."""
+    shares = np.where(cell >= 0, weights / weights.sum(), 0)
+    halves = [
+        np.bincount(np.maximum(cells, 0), part, allowed.size).reshape(allowed.shape)
+        for cells, part in zip(np.array_split(cell, 2), np.array_split(shares, 2), strict=True)
+    ]
+    widest = 1.3 * spreads * np.sum(shares**2) ** (1 / (8 + allowed.ndim))
+
+    def misfit(scale: float) -> float:
+        """The integrated squared error, up to a constant."""
+        total = 0.0
+        for one, other in (halves, halves[::-1]):
+            density = _estimate(one, allowed, scale * widest)
+            total += np.sum(density * (density * allowed - 2 * other / other.sum()))
+        return total
+
+    scale = min(_WIDTHS, key=misfit) if all(half.any() for half in halves) else 1.0
+    return _estimate(halves[0] + halves[1], allowed, scale * widest), halves[0] + halves[1]
+
+
+def _spread(x: Array, weights: Array) -> float:
+    return float(np.sqrt(np.average((x - np.average(x, weights=weights)) ** 2, weights=weights)))
+
+
+def marginal(x: Array, weights: Array, ends: tuple[float, float]) -> tuple[Array, Array]:
+    """Positions within `ends`, and the normalised density at each."""
+    centres, cell = _cells(x, ends, _CELLS_1D)
+    step = (ends[1] - ends[0]) / _CELLS_1D
+    density, _ = _smooth(cell, weights, np.ones(_CELLS_1D), np.array([_spread(x, weights) / step]))
+    return centres, density / step
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A density on a sheared grid, with the heights above which 95% and 68% of the weight lie."""
+
+    x: Array
+    y: Array
+    density: Array
+    levels: tuple[float, float]
+
+
+def joint(
+    x: Array, y: Array, weights: Array, x_ends: tuple[float, float], allows: Callable[[Array, Array], Array]
+) -> Surface:
+    """The density of two parameters, where `allows(x, y)`. The grid follows their correlation."""
+    centred = x - np.average(x, weights=weights)
+    slope = np.average(centred * y, weights=weights) / (np.average(centred**2, weights=weights) or 1.0)
+    across = y - slope * x
+    x_centres, column = _cells(x, x_ends, _CELLS_2D)
+    across_centres, row = _cells(across, window(across, weights), _CELLS_2D)
+    steps = np.array([x_centres[1] - x_centres[0], across_centres[1] - across_centres[0]])
+    # A cell on a slanting edge of the prior counts with the share of it that lies inside.
+    fine = (across_centres[:, None] + steps[1] * _SUBCELLS) + slope * x_centres[:, None, None]
+    allowed = allows(np.broadcast_to(x_centres[:, None, None], fine.shape), fine).mean(axis=2)
+    cell = np.where((column >= 0) & (row >= 0), column * _CELLS_2D + row, -1)
+    spreads = np.array([_spread(x, weights), _spread(across, weights)]) / steps
+    density, shares = _smooth(cell, weights, allowed, spreads)
+    order = np.argsort(-density, axis=None)
+    inside = np.searchsorted(np.cumsum(shares.ravel()[order]), [0.95, 0.68]).clip(max=density.size - 1)
+    outer, inner = density.ravel()[order[inside]]
+    # The grid reaches the ends themselves, so that contours meet a prior's edge.
+    x_centres[[0, -1]] = x_ends
+    grid_x = np.broadcast_to(x_centres[:, None], density.shape)
+    return Surface(grid_x, across_centres + slope * grid_x, density, (outer, max(inner, outer * 1.000001)))
