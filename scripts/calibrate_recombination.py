@@ -7,18 +7,21 @@ import camb
 import numpy as np
 
 from friedmann.cosmology.background import Background
-from friedmann.cosmology.catalogue import lcdm
+from friedmann.cosmology.catalogue import finite_temperature
+from friedmann.cosmology.fluids import massless_density_today
 from friedmann.cosmology.sound_horizon import recombination_terms
 from friedmann.parameters.space import lattice
 
 PIVOT = 1080
-# Points near Planck's values count for most; the whole prior keeps the fit sane far from them.
-NEAR = {"omega_b": (0.017, 0.028), "omega_cdm": (0.07, 0.2), "N_eff": (1.5, 5.5)}
-FAR = {"omega_b": (0.005, 0.1), "omega_cdm": (0.01, 0.99), "N_eff": (1.5, 6.0)}
+# Points near Planck's values count for most; the whole prior keeps the fit sane far from them. `boost`
+# multiplies the neutrinos' density but leaves helium alone, so that the fit can tell the two effects apart.
+NEAR = {"omega_b": (0.017, 0.028), "omega_cdm": (0.07, 0.2), "N_eff": (2, 5), "boost": (0.55, 2.5)}
+FAR = {"omega_b": (0.005, 0.1), "omega_cdm": (0.003, 0.99), "N_eff": (2, 6), "boost": (0.55, 4)}
 
 
-def redshifts(omega_b, omega_cdm, n_eff):
-    settings = camb.set_params(H0=70, ombh2=omega_b, omch2=omega_cdm, nnu=n_eff, mnu=0.06, WantCls=False)
+def redshifts(omega_b, omega_cdm, n_eff, boost):
+    helium = camb.bbn.get_predictor().Y_He(omega_b, n_eff - 3.044)
+    settings = camb.set_params(H0=70, ombh2=omega_b, omch2=omega_cdm, nnu=n_eff * boost, mnu=0, YHe=helium)
     derived = camb.get_background(settings).get_derived_params()
     return derived["zdrag"], derived["zstar"]
 
@@ -29,11 +32,14 @@ def spread(ranges, count):
 
 
 def main():
-    near, far = spread(NEAR, 50), spread(FAR, 70)
+    near, far = spread(NEAR, 100), spread(FAR, 200)
     points = np.concatenate([near, far])
     weights = np.concatenate([np.full(len(near), 5), np.ones(len(far))])[:, None]
-    fixed = {"H0": np.full(len(points), 70.0), "m_nu": np.full(len(points), 0.06)}
-    terms = recombination_terms(Background(lcdm, dict(zip(NEAR, points.T, strict=True)) | fixed))
+    values = dict(zip(NEAR, points.T, strict=True))
+    values |= {"H0": np.full(len(points), 70.0), "m_nu": np.zeros(len(points))}
+    plain, boosted = (massless_density_today(values["N_eff"] * k, 0) for k in (1, values["boost"]))
+    values |= {"Omega_Lambda2": (boosted - plain) / 0.7**2, "Omega_Lambda3": np.zeros(len(points))}
+    terms = recombination_terms(Background(finite_temperature, values))
     targets = np.log((1 + np.array([redshifts(*point) for point in points])) / PIVOT)
     coefficients = np.linalg.lstsq(weights * terms, weights * targets)[0]
     errors = np.abs(terms @ coefficients - targets)

@@ -7,7 +7,7 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.cosmology import quadrature
-from friedmann.cosmology.fluids import massive_neutrino_density, massless_density_today
+from friedmann.cosmology.fluids import fluid_density, massive_neutrino_density, massless_density_today
 from friedmann.cosmology.model import Model
 
 SPEED_OF_LIGHT = 299792.458  # km/s
@@ -64,32 +64,30 @@ class Background:
 
     def fluids(self, z: Array) -> Array:
         """Matter, radiation and neutrinos at z, in units of today's critical density."""
-        if not self.has_radiation:
-            return np.asarray(self._column("Omega_m") * (1 + z) ** 3)
-        h2, m_nu = (self._column("H0") / 100) ** 2, self._column("m_nu")
-        # The mass is usually fixed, and then one row serves all.
-        m_nu = m_nu[:1] if np.all(m_nu == m_nu[:1]) else m_nu
-        matter = (self._column("omega_b") + self._column("omega_cdm")) * (1 + z) ** 3
-        neutrinos = massive_neutrino_density(z, m_nu) * (m_nu != 0)
-        return np.asarray((matter + neutrinos) / h2 + self._column("Omega_r") * (1 + z) ** 4)
+        return fluid_density(self.values, z)
 
-    def _history(self, z: Array) -> Array:
+    def history(self, z: Array) -> tuple[Array, Array]:
+        """The model's function today, shape (N, 1), and at z: in one call, to share any numerical solution."""
+        z = np.concatenate([np.zeros((*z.shape[:-1], 1)), z], axis=-1)
         columns = {"fluids": self.fluids(z)} if self.model.takes_fluids else {}
-        return self.model.history(self.values, z=z, **columns)
+        history = self.model.history(self.values, z=z, **columns)
+        return history[:, :1], history[:, 1:]
 
     def dark_energy(self, z: Array) -> Array:
         """All but fluids and curvature at z, in units of today's critical density. It needs Omega_m."""
+        today, history = self.history(z)
         if self.model.kind == "expansion":
-            return np.asarray(self._history(z) - self.fluids(z) - self._column("Omega_k") * (1 + z) ** 2)
-        # The history is asked for today in the same call, so that the two share any numerical solution.
-        density = self._history(np.concatenate([np.zeros((*z.shape[:-1], 1)), z], axis=-1))
+            return np.asarray(history - self.fluids(z) - self._column("Omega_k") * (1 + z) ** 2)
+        # A history that is already the density, as when it is built on Omega_de, may be zero today.
+        budget = self._column("Omega_de")
         with np.errstate(all="ignore"):
-            return np.asarray(density[:, 1:] * (self._column("Omega_de") / density[:, :1]))
+            scale = np.where(today == budget, 1, np.where(np.isfinite(today), budget / today, np.nan))
+            return np.asarray(history * scale)
 
     def e2(self, z: Array) -> Array:
         """H²/H0² as the model gives it, negative or not. Redshifts may also have shape (N, M)."""
         if self.model.kind == "expansion":
-            return self._history(z)
+            return np.array(self.history(z)[1])
         e2 = self.dark_energy(z)
         e2 += self.fluids(z)
         if self.values["Omega_k"].any():
@@ -134,7 +132,9 @@ class Background:
         rows = np.flatnonzero(self.rough)
         if len(rows) and z.max() > 0:
             options = {"panels": _CAREFUL_PANELS} if self.careful else {}
-            distance[rows] = quadrature.adaptive_integral(self.distance_integrand, rows, log_stretch, **options)
+            distance[rows] = quadrature.adaptive_integral(
+                self.distance_integrand, rows, log_stretch, **options
+            )
         return np.asarray(distance)
 
     def transverse_distance(self, z: Array) -> Array:

@@ -1,57 +1,31 @@
 """The built-in models."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from friedmann.arrays import Array
-from friedmann.cosmology.model import Model, model_from_function
+from friedmann.cosmology import densities, expansions
+from friedmann.cosmology.equations import implicit, ode
+from friedmann.cosmology.model import Kind, Model, model_from_function
+from friedmann.cosmology.quintessence import Quintessence
 from friedmann.cosmology.standard import STANDARD
-from friedmann.parameters.priors import Uniform
+from friedmann.parameters.priors import Prior, Uniform
 
 
-def _lcdm(z: Array) -> Array:
-    """A cosmological constant."""
-    return np.ones_like(z)
+def _entry(
+    function: Callable[..., Any], kind: Kind, defaults: dict[str, Prior | float] | None = None, **fields: Any
+) -> Model:
+    return model_from_function(
+        function, kind, defaults or {}, name=function.__name__.replace("_", "-"), **fields
+    )
 
 
-def _wcdm(z: Array, w0: Array) -> Array:
-    """Dark energy with a constant equation of state w0."""
-    return np.asarray(np.exp(3 * (1 + w0) * np.log1p(z)))
+def _ppf(function: Callable[..., Any], *citations: str, **defaults: Prior | float) -> Model:
+    return _entry(function, "dark energy", defaults, perturbations="ppf", citations=citations)
 
 
-def _cpl(z: Array, w0: Array, wa: Array) -> Array:
-    """w = w0 + wa (1 − a), with w0 + wa < 0."""
-    return np.asarray(np.exp(3 * (1 + w0 + wa) * np.log1p(z) - wa * (3 * z / (1 + z))))
-
-
-def _finite_temperature(z: Array, Omega_de: Array, Omega_Lambda2: Array, Omega_Lambda3: Array) -> Array:
-    """A vacuum density Ω_Λ1 + Ω_Λ2 a⁻⁴ + Ω_Λ3 a⁻²."""
-    return Omega_de + Omega_Lambda2 * ((1 + z) ** 4 - 1) + Omega_Lambda3 * ((1 + z) ** 2 - 1)
-
-
-lcdm = model_from_function(_lcdm, "dark energy", {}, name="lcdm", perturbations="none", is_constant=True)
-olcdm = replace(
-    lcdm,
-    name="olcdm",
-    description="A cosmological constant with curvature, and the priors of the ParamANN paper.",
-    defaults={"Omega_m": Uniform(0.1, 0.7), "Omega_Lambda": Uniform(0.3, 0.9)},
-)
-wcdm = model_from_function(_wcdm, "dark energy", {}, name="wcdm", perturbations="ppf")
-cpl = model_from_function(_cpl, "dark energy", {}, name="cpl", perturbations="ppf").where(
-    lambda w0, wa: w0 + wa < 0, "w0 + wa < 0"
-)
-finite_temperature = model_from_function(
-    _finite_temperature,
-    "dark energy",
-    {},
-    name="finite-temperature",
-    perturbations="none",
-    remarks=(
-        "The vacuum terms have p = −ρ and no perturbations in synchronous gauge, as their authors chose. "
-        "That is a prescription, not a solution of Einstein's equations: CMB results depend on the gauge.",
-    ),
-)
+def _below_matter(model: Model) -> Model:
+    return model.where(lambda w0, wa: w0 + wa < 0, "w0 + wa < 0")
 
 
 def curved(model: Model) -> Model:
@@ -61,4 +35,120 @@ def curved(model: Model) -> Model:
     return replace(model, name=f"o{model.name}", defaults={**model.defaults, "Omega_k": prior})
 
 
-MODELS = {m.name: m for m in (lcdm, olcdm, wcdm, curved(wcdm), cpl, curved(cpl), finite_temperature)}
+lcdm = _entry(densities.lcdm, "dark energy", perturbations="none", is_constant=True)
+olcdm = replace(
+    lcdm,
+    name="olcdm",
+    description="A cosmological constant with curvature, and the priors of the ParamANN paper.",
+    defaults={"Omega_m": Uniform(0.1, 0.7), "Omega_Lambda": Uniform(0.3, 0.9)},
+)
+wcdm = _ppf(densities.wcdm)
+cpl = _below_matter(_ppf(densities.cpl, "Chevallier2001", "Linder2003"))
+finite_temperature = _entry(
+    densities.finite_temperature,
+    "dark energy",
+    perturbations="none",
+    remarks=(
+        "The vacuum terms have p = −ρ and no perturbations in synchronous gauge, as their authors chose. "
+        "That is a prescription, not a solution of Einstein's equations: CMB results depend on the gauge.",
+    ),
+)
+
+_FLAT_OR_CURVED = (
+    wcdm,
+    cpl,
+    _ppf(densities.jbp, "Jassal2005"),
+    _below_matter(_ppf(densities.barboza_alcaniz, "Barboza2008")),
+    _ppf(densities.logarithmic, "Efstathiou1999"),
+    _ppf(densities.pede, "Li2019"),
+    _ppf(densities.gede, "Li2020", Delta=Uniform(-2, 10)).labelled(Delta=r"\Delta"),
+    _entry(
+        densities.sign_switching,
+        "dark energy",
+        {"z_switch": Uniform(1, 3)},
+        perturbations="none",
+        labels={"z_switch": r"z_\dagger"},
+        citations=("Akarsu2021",),
+    ),
+    replace(
+        ode(
+            {"rho": lambda Omega_de: Omega_de},
+            dark_energy=lambda rho: rho,
+            perturbations="ppf",
+            c=Uniform(0.3, 2),
+            Omega_k=0.0,
+        )(densities.holographic_slope),
+        name="holographic",
+        labels={"c": "c"},
+        citations=("Li2004", "Huang2004"),
+    ),
+    _entry(
+        densities.ricci,
+        "dark energy",
+        {"alpha": Uniform(0.1, 0.9)},
+        labels={"alpha": r"\alpha"},
+        citations=("Gao2009",),
+    ),
+    _entry(
+        densities.interacting,
+        "dark energy",
+        {"xi": Uniform(-1, 1)},
+        labels={"xi": r"\xi"},
+        remarks=(
+            "Omega_m and omega_cdm are today's densities; w(z) includes the matter that was exchanged.",
+        ),
+        citations=("Wang2016",),
+    ),
+    _entry(
+        expansions.running_vacuum,
+        "expansion",
+        {"nu": Uniform(-0.2, 0.2), "Omega_k": 0.0},
+        labels={"nu": r"\nu"},
+        remarks=(
+            "Omega_m and omega_cdm are today's densities; w(z) includes the matter that was exchanged.",
+        ),
+        citations=("Sola2017",),
+    ),
+    _entry(
+        expansions.chaplygin,
+        "expansion",
+        {"A_gas": Uniform(0.01, 0.99), "alpha": Uniform(-0.9, 1), "Omega_b": 0.049, "Omega_k": 0.0},
+        labels={"A_gas": r"A_\mathrm{gas}", "alpha": r"\alpha", "Omega_b": r"\Omega_\mathrm{b}"},
+        citations=("Bento2002",),
+    ),
+    _entry(expansions.dgp, "expansion", {"Omega_k": 0.0}, citations=("Dvali2000", "Deffayet2002")),
+    _entry(
+        expansions.cardassian,
+        "expansion",
+        {"n": Uniform(-1, 0.66), "q": Uniform(0.2, 5), "Omega_k": 0.0},
+        labels={"n": "n", "q": "q"},
+        citations=("Wang2003",),
+    ),
+)
+_FLAT = (
+    finite_temperature,
+    _ppf(densities.early_dark_energy, "Doran2006", w0=Uniform(-2, -0.3), Omega_e=Uniform(0, 0.1)).labelled(
+        Omega_e=r"\Omega_\mathrm{e}"
+    ),
+    Model(
+        "quintessence",
+        "dark energy",
+        Quintessence(),
+        {"lambda_phi": Uniform(0, 1.7)},
+        description="A thawing scalar field with V ∝ exp(−λ φ/M_Pl).",
+        labels={"lambda_phi": r"\lambda"},
+        perturbations="ppf",
+        citations=("Copeland1998",),
+    ),
+    replace(
+        implicit(b=Uniform(-1, 0.9))(expansions.ft_power_law_residual),
+        name="ft-power-law",
+        labels={"b": "b"},
+        citations=("Bengochea2009",),
+    ),
+)
+
+MODELS = {
+    model.name: model
+    for model in (lcdm, olcdm, *(m for flat in _FLAT_OR_CURVED for m in (flat, curved(flat))), *_FLAT)
+}

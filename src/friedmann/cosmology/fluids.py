@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from friedmann.arrays import Array
+from friedmann.arrays import Array, Values
 
 T_CMB = 2.7255  # K
 OMEGA_GAMMA_H2 = 2.47298e-5  # at T_CMB
@@ -36,3 +36,21 @@ def massless_density_today(n_eff: Array, m_nu: Array) -> Array:
     """Ω h² of photons and massless neutrinos. With m_nu = 0 every species is massless."""
     massless = n_eff - MASSIVE_N_EFF * (m_nu != 0)
     return np.asarray(OMEGA_GAMMA_H2 * (1 + _MASSLESS_PER_PHOTON * massless))
+
+
+def fluid_density(values: Values, z: Array) -> Array:
+    """Matter, radiation and neutrinos at z, (M,) or (N, M), in units of today's critical density."""
+    stretch = 1 + z
+    cube = stretch * stretch * stretch
+    if "omega_cdm" not in values:
+        density = values["Omega_m"][:, None] * cube
+    else:
+        # The mass is usually fixed, and then one row serves all.
+        m_nu = values["m_nu"][:, None]
+        m_nu = m_nu[:1] if np.all(m_nu == m_nu[:1]) else m_nu
+        density = (values["omega_b"] + values["omega_cdm"])[:, None] * cube
+        density += massive_neutrino_density(z, m_nu) * (m_nu != 0)
+        density /= (values["H0"][:, None] / 100) ** 2
+    if values["Omega_r"].any():
+        density += values["Omega_r"][:, None] * (cube * stretch)
+    return np.asarray(density)

@@ -103,7 +103,9 @@ def _names(node: ast.expr, level: int = 0) -> list[str]:
             return []
         case ast.Call(ast.Name(name), arguments, []):
             if name not in FUNCTIONS:
-                raise InputError(f"{unknown_name('function', name, FUNCTIONS)} For a product write {name}*(...).")
+                raise InputError(
+                    f"{unknown_name('function', name, FUNCTIONS)} For a product write {name}*(...)."
+                )
             if len(arguments) != FUNCTIONS[name][1]:
                 raise InputError(f"In a formula {name} takes {FUNCTIONS[name][1]} argument(s).")
             parts = list(arguments)

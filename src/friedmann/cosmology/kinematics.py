@@ -3,13 +3,15 @@
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.cosmology import quadrature
 from friedmann.cosmology.background import Background
 
 _HUBBLE_TIME = 977.79222  # Gyr, for 1 km/s/Mpc
 _STEP = 1e-4
-_PAST = np.linspace(0, np.log(6), 37)
-_FUTURE = np.linspace(np.log(0.3), 0.1, 27)
-_AGE_RULE = np.polynomial.legendre.leggauss(32)
+_SPACING = 0.05
+_PAST = _SPACING * np.arange(38)
+_FUTURE = _SPACING * np.arange(2, -26, -1)
+_EARLIEST_ROOT = 1e-3  # √a at which the age's integral starts
 
 
 def deceleration_today(background: Background) -> Array:
@@ -18,19 +20,28 @@ def deceleration_today(background: Background) -> Array:
     return np.asarray(log_e @ np.array([-1.5, 2, -0.5]) / _STEP - 1)
 
 
+def _log_speed(background: Background, log_stretch: Array) -> Array:
+    return np.asarray(np.log(background.e(np.expm1(log_stretch))) - log_stretch)
+
+
 def _onset(background: Background, grid: Array) -> Array:
-    """The highest ln(1+z) on the grid at which ȧ has a minimum, by a parabola through three points."""
-    log_speed = np.log(background.e(np.expm1(grid))) - grid
-    slope = np.diff(log_speed, axis=1)
-    turning = (slope[:, :-1] <= 0) & (slope[:, 1:] > 0)
-    found = turning.shape[1] - 1 - turning[:, ::-1].argmax(axis=1)
-    rows, step = np.arange(len(slope)), grid[1] - grid[0]
-    before, after = slope[rows, found], slope[rows, found + 1]
-    return np.where(turning.any(axis=1), grid[found] + step * (0.5 + before / (before - after)), np.nan)
+    """The first ln(1+z) along the grid at which ȧ has a minimum, by a parabola on a finer grid about it."""
+    slope = np.diff(_log_speed(background, grid), axis=1)
+    turning = (slope[:, :-1] < -1e-12) & (slope[:, 1:] >= 0)
+    fine = grid[turning.argmax(axis=1) + 1, None] + _SPACING * np.linspace(-1, 1, 9)
+    speed, rows = _log_speed(background, fine), np.arange(len(fine))
+    lowest = speed[:, 1:-1].argmin(axis=1) + 1
+    before, after = (speed[rows, lowest + side] - speed[rows, lowest] for side in (-1, 1))
+    found = turning.any(axis=1)
+    shift = (before - after) / np.where(found, 2 * (before + after), 1)
+    return np.where(found, fine[rows, lowest] + _SPACING / 4 * shift, np.nan)
 
 
 def transition(background: Background) -> Array:
-    """The redshift at which deceleration first turns into acceleration; NaN if not within 5 > z > −0.7."""
+    """The redshift at which deceleration last turned into acceleration, or else at which it next will.
+
+    NaN if that is not within 5 > z > −0.7.
+    """
     onset = _onset(background, _PAST)
     later = np.flatnonzero(np.isnan(onset))
     if len(later):
@@ -39,12 +50,20 @@ def transition(background: Background) -> Array:
 
 
 def age(background: Background) -> Array:
-    """t0 = ∫₀¹ da / (a H) in Gyr, by Gauss-Legendre in √a. NaN where the past holds no big bang."""
-    nodes, weights = _AGE_RULE
-    root_a = (nodes + 1) / 2
-    integrand = 1 / (root_a * background.e(root_a[::-1] ** -2 - 1)[:, ::-1])
-    converges = integrand[:, 0] <= 2 * integrand[:, 1]
-    return np.where(converges, integrand @ weights * _HUBBLE_TIME / background.values["H0"], np.nan)
+    """t0 = ∫₀¹ da / (a H) in Gyr, taken in √a. NaN where the past holds no big bang."""
+
+    def integrand(rows: Array | None, x: Array) -> Array:
+        some, root = background if rows is None else background[rows], 1 - x
+        e2 = some.e2(root**-2 - 1)
+        # A density that has overflowed adds no time.
+        return np.asarray(2 / (root * np.sqrt(np.where(e2 > 0, e2, np.nan))))
+
+    # Before the earliest time the integrand goes on as a power of √a.
+    later, first = integrand(None, 1 - _EARLIEST_ROOT * np.array([2, 1])).T
+    power = np.log2((later + 1e-300) / (first + 1e-300))
+    remainder = np.where(power > -0.9, first * _EARLIEST_ROOT / np.maximum(power + 1, 0.1), np.nan)
+    total = quadrature.definite_integral(integrand, 1 - _EARLIEST_ROOT, 32, 1e-5) + remainder
+    return np.asarray(total * _HUBBLE_TIME / background.values["H0"])
 
 
 def equation_of_state(background: Background, z: Array) -> Array:

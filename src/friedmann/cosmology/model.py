@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, get_args
 
 from friedmann.arrays import Array, Values
 from friedmann.errors import InputError
@@ -56,6 +56,10 @@ class Model:
     citations: tuple[str, ...] = ()
     supplied: tuple[str, ...] = SUPPLIED
 
+    def __post_init__(self) -> None:
+        if self.perturbations not in get_args(Perturbations):
+            raise InputError(f"perturbations must be 'ppf', 'none' or 'unknown', not {self.perturbations!r}.")
+
     @property
     def parameters(self) -> tuple[str, ...]:
         """The names that the history takes, apart from those that the background supplies."""
@@ -69,6 +73,12 @@ class Model:
     def has_fluids(self) -> bool:
         """Whether standard matter and radiation are part of the history, as early-time data need."""
         return self.kind == "dark energy" or self.takes_fluids
+
+    @property
+    def last_failure(self) -> str:
+        """The last exception that a user's function of this model raised at a point, if any."""
+        functions = getattr(self.history, "functions", [self.history])
+        return next((f.last_failure for f in functions if isinstance(f, UserFunction) and f.last_failure), "")
 
     def where(self, holds: Callable[..., Any], description: str = "") -> "Model":
         """Cut the prior to where `holds(parameters)` is true. The prior is normalised after the cut."""
@@ -87,23 +97,32 @@ class Model:
 
 
 def model_from_function(
-    function: Callable[..., Any], kind: Kind, defaults: Mapping[str, Any], **fields: Any
+    function: Callable[..., Any],
+    kind: Kind,
+    defaults: Mapping[str, Any],
+    solver: Callable[[UserFunction], History] | None = None,
+    **fields: Any,
 ) -> Model:
-    """The Model behind a decorator. `fields` are further fields of Model, `history` among them."""
-    history = UserFunction(function)
-    if history.arguments[:1] != ("z",):
-        raise InputError(f"The first argument of {history.name} must be the redshift, named z.")
+    """The Model behind a decorator. `solver` turns an equation into its solution; `fields` are Model's."""
+    user = UserFunction(function)
+    if user.arguments[:1] != ("z",):
+        raise InputError(f"The first argument of {user.name} must be the redshift, named z.")
     for name, default in defaults.items():
         if not isinstance(default, Prior | Real):
-            raise InputError(f"{name} of {history.name} needs a prior, such as Uniform(0, 1), or a number.")
-    fixed = {name: float(value) for name, value in history.defaults.items() if isinstance(value, Real)}
-    # An argument whose default is no number, such as a table, is the function's own business.
-    history.arguments = tuple(a for a in history.arguments if a in fixed or a not in history.defaults)
-    description = (inspect.getdoc(function) or "").partition("\n")[0]
-    given = {"name": history.name, "history": history, "description": description} | fields
+            raise InputError(f"{name} of {user.name} needs a prior, such as Uniform(0, 1), or a number.")
+    fixed = {name: float(value) for name, value in user.defaults.items() if isinstance(value, Real)}
     defaults = {**fixed, **defaults}
-    supplied = tuple(name for name in SUPPLIED if name not in defaults)
-    return Model(kind=kind, defaults=defaults, supplied=supplied, **given)
+    # An argument whose default is no number, such as a table, is the function's own business.
+    user.arguments = tuple(a for a in user.arguments if a in defaults or a not in user.defaults)
+    return Model(
+        name=fields.pop("name", user.name),
+        kind=kind,
+        history=user if solver is None else solver(user),
+        defaults=defaults,
+        description=(inspect.getdoc(function) or "").partition("\n")[0],
+        supplied=tuple(name for name in SUPPLIED if name not in defaults),
+        **fields,
+    )
 
 
 def _decorator(function: Callable[..., Any] | None, kind: Kind, defaults: Any, **fields: Any) -> Any:
@@ -126,8 +145,6 @@ def dark_energy(
 
     Each keyword gives a parameter its prior, or a fixed value.
     """
-    if perturbations not in ("ppf", "none", "unknown"):
-        raise InputError(f"perturbations must be 'ppf', 'none' or 'unknown', not {perturbations!r}.")
     return _decorator(function, "dark energy", defaults, perturbations=perturbations)
 
 

@@ -19,8 +19,16 @@ _SHORT_RULE = np.polynomial.legendre.leggauss(3)
 _TOLERANCE = 1e-6
 
 # ln((1 + z) / _PIVOT) on `recombination_terms`, as scripts/calibrate_recombination.py prints them.
-_DRAG = np.array([-0.0175, 0.0485, 0.0235, *[0] * 11])
-_LAST_SCATTERING = np.array([0.0101, -0.0265, 0.0235, *[0] * 11])
+# fmt: off
+_DRAG = np.array([
+    -0.017388, 0.046893, 0.024692, 0.004176, -0.01239, 0.01031, 0.00032,
+    0.000998, -0.001379, 0.00116, -0.005205, 0.002551, 0.000416, -0.000178,
+])
+_LAST_SCATTERING = np.array([
+    0.010424, -0.027974, 0.029207, 0.011705, -0.024486, 0.01236, -0.002162,
+    0.006517, -0.006373, 0.002291, -0.005358, -0.001201, 0.0005, -0.000358,
+])
+# fmt: on
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class LastScattering:
 def recombination_terms(background: Background) -> Array:
     """Shape (N, 14): a cubic in ln ω_b and ln H, with terms in d ln H / d ln(1+z) and in N_eff (helium).
 
-    Each variable is held inside a range a little wider than the calibration's, where the cubic is monotonic.
+    Each variable is held inside a range a little wider than the calibration's, so the cubic cannot run off.
     """
     later, here, earlier = np.log(background.hubble(_PIVOT * np.exp([-0.15, 0, 0.15]) - 1) / 1.56e6).T
     b = np.clip(np.log(background.values["omega_b"] / 0.0224), -2, 2)

@@ -2,10 +2,12 @@
 
 import inspect
 import sys
+import sysconfig
 import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,9 +15,10 @@ import numpy as np
 from friedmann.arrays import Array, Values
 from friedmann.errors import InputError
 
-_Way: TypeAlias = Callable[[Values, Values, tuple[int, ...]], Array]
-_PROBE_POINTS = 6
-_PROBE_COLUMNS = 6
+_Way: TypeAlias = Callable[["UserFunction", Values, Values, tuple[int, ...]], Array]
+_PROBE_SHAPE = (5, 7)
+# A numerical solver inside a function answers within its tolerance, not to rounding.
+_ROUNDING, _SOLVER_TOLERANCE = 1e-10, 1e-6
 
 
 class UserFunction:
@@ -23,10 +26,15 @@ class UserFunction:
 
     There are three ways to call it: on whole arrays, once per point, or once per number. The fastest is
     taken that gives the numbers of the slowest on a probe, so `if`, `math`, SciPy and `np.max` all work.
-    Arithmetic that fails at a point gives NaN there.
+    The probe is repeated on calls 1, 2, 4, 8, … Arithmetic that fails at a point gives NaN there.
+
+    Attributes:
+        outputs: How many numbers it returns at a point. Several make a last axis, and allow no columns.
     """
 
     def __init__(self, function: Callable[..., Any], arguments: Sequence[str] | None = None) -> None:
+        if not callable(function):
+            raise InputError(f"Expected a function, not {function!r}. Priors go by name: w0=Uniform(-2, 0).")
         self.function = function
         self.name: str = getattr(function, "__name__", type(function).__name__)
         declared = {} if arguments is not None else inspect.signature(function).parameters
@@ -34,116 +42,184 @@ class UserFunction:
             raise InputError(f"{self.name} must name each argument: no *args, **kwargs or /.")
         self.arguments = tuple(declared if arguments is None else arguments)
         self.defaults = {name: p.default for name, p in declared.items() if p.default is not p.empty}
+        self.outputs = 1
         self.last_failure = ""
-        self._trusted: list[_Way] | None = None
+        self._trusted: list[_Way] = []
+        self._refuted: set[_Way] = set()
+        self._calls = 0
+        self._wraps_numbers = False
 
     def __call__(self, values: Values, **columns: Array) -> Array:
         """Shape (points,) for values of that shape; (points, M) with columns of shape (M,) or (points, M)."""
-        shape = (len(next(iter(values.values()))),)
+        shape: tuple[int, ...] = (len(next(iter(values.values()))),)
         if columns:
-            shape = np.broadcast_shapes((*shape, 1), *(column.shape for column in columns.values()))  # type: ignore[assignment]
+            shape = np.broadcast_shapes((*shape, 1), *(column.shape for column in columns.values()))
         if 0 in shape:
-            return np.empty(shape)
-        columns = {name: column for name, column in columns.items() if name in self.arguments}
+            return np.empty(self._shaped(shape))
+        columns = {name: columns[name] for name in self.arguments if name in columns}
         values = {name: values[name] for name in self.arguments if name in values and name not in columns}
         # A function written with jax.numpy would otherwise run in single precision.
-        precision = sys.modules["jax"].enable_x64() if "jax" in sys.modules else nullcontext()
-        with np.errstate(all="ignore"), precision:
-            *faster, slowest = self._trusted or self._probe(values, columns, shape)
+        precision = getattr(sys.modules.get("jax"), "enable_x64", nullcontext)
+        with np.errstate(all="ignore"), precision():
+            self._calls += 1
+            due = not self._trusted or self._calls.bit_count() == 1
+            *faster, slowest = self._probe(values, columns, shape) if due else self._trusted
             for way in faster:
                 with suppress(Exception):
-                    return way(values, columns, shape)
+                    return way(self, values, columns, shape)
             try:
-                return slowest(values, columns, shape)
+                return slowest(self, values, columns, shape)
+            except InputError:
+                raise
             except Exception as error:
                 raise InputError(f"{self.name} failed: {describe_exception(error)}") from error
 
     def _probe(self, values: Values, columns: Values, shape: tuple[int, ...]) -> list[_Way]:
         """The ways that agree with the slowest one that works, fastest first."""
-        limits = _PROBE_POINTS, _PROBE_COLUMNS
-        picks = [np.linspace(0, n - 1, min(n, k)).astype(int) for n, k in zip(shape, limits, strict=False)]
-        values = {name: value[picks[0]] for name, value in values.items()}
-        columns = {name: np.broadcast_to(c, shape)[np.ix_(*picks)] for name, c in columns.items()}
-        shape = tuple(len(pick) for pick in picks)
-        ways: list[_Way] = [self._at_once, self._by_point, self._by_number]
-        results = {}
-        with warnings.catch_warnings(action="ignore"):
-            for way in ways:
-                with suppress(Exception):
-                    results[way] = way(values, columns, shape)
-        informative = {way: result for way, result in results.items() if np.isfinite(result).any()}
-        if not informative:
-            return ways[1:] if self._by_number in results or not results else list(results)
-        reference = list(informative.values())[-1]
-        agreeing = [
-            way
-            for way, result in informative.items()
-            if np.allclose(result, reference, rtol=1e-10, atol=0, equal_nan=True)
+        picks = [
+            np.linspace(0, n - 1, min(n, k)).astype(int) for n, k in zip(shape, _PROBE_SHAPE, strict=False)
         ]
-        if len(agreeing) == 1 and self._by_point in informative and self._by_number in informative:
-            # A numerical solver inside the function answers within its tolerance, not to rounding.
-            close = np.allclose(informative[self._by_point], reference, rtol=1e-7, atol=0, equal_nan=True)
-            agreeing = [self._by_point, *agreeing] if close else agreeing
-        distinct_points = all(len(np.unique(value)) > 1 for value in values.values())
-        if min(shape) > 2 and (distinct_points or shape[0] == _PROBE_POINTS):
+        values = {name: value[picks[0]] for name, value in values.items()}
+        # A column that all points share stays one, for the function to see what it will see in earnest.
+        columns = {
+            name: c[picks[1]] if c.shape == shape[1:] else np.broadcast_to(c, shape)[np.ix_(*picks)]
+            for name, c in columns.items()
+        }
+        shape = tuple(len(pick) for pick in picks)
+        at_once, by_point, by_number = UserFunction._at_once, UserFunction._by_point, UserFunction._by_number
+        results: dict[_Way, Array] = {}
+        with warnings.catch_warnings(action="ignore"):
+            for way in (at_once, by_point, by_number) if columns else (at_once, by_number):
+                with suppress(Exception):
+                    results[way] = way(self, values, columns, shape)
+            informative = {way: result for way, result in results.items() if np.isfinite(result).any()}
+            if not informative:
+                return self._trusted or [next(reversed(results), by_number)]
+            if by_point in informative and (by_number not in informative or self._wraps_numbers):
+                self._require_pointwise(values, columns, informative[by_point])
+                if not _agree(informative[by_point], informative.get(by_number, np.nan), _SOLVER_TOLERANCE):
+                    informative.pop(by_number, None)
+        *others, (slowest, reference) = informative.items()
+        for way, result in others:
+            if not _agree(result, reference, _SOLVER_TOLERANCE if way is by_point else _ROUNDING):
+                self._refuted.add(way)
+        agreeing = [*(way for way, _ in others if way not in self._refuted), slowest]
+        # One point, or one redshift, cannot show whether the function mixes them up.
+        if min(shape) > 2:
             self._trusted = agreeing
         return agreeing
+
+    def _require_pointwise(self, values: Values, columns: Values, result: Array) -> None:
+        """Refuse a function of arrays whose value at one redshift depends on the others that it is given."""
+        z = np.broadcast_to(columns.get("z", 0), result.shape)[0]
+        kept = np.unique([0, z.argmin(), len(z) // 2, z.argmax()])
+        if len(np.unique(z[kept])) < 3:
+            return
+        fewer = {name: column[..., kept] for name, column in columns.items()}
+        try:
+            again = self._by_point(values, fewer, (len(result), len(kept)))
+        except Exception:
+            again = np.full(1, np.nan)
+        if not _agree(again, result[:, kept], _SOLVER_TOLERANCE):
+            raise InputError(
+                f"The value of {self.name} at one redshift depends on which others are asked for, as when "
+                "cumulative_trapezoid, cumsum or gradient runs over z, or a solver's tolerance is loose. "
+                "Integrate with scipy.integrate.quad, on a fine grid of your own, or with @friedmann.ode."
+            )
+
+    def _shaped(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return shape if self.outputs == 1 else (*shape, self.outputs)
+
+    def _parts(self, result: Any) -> list[Any]:
+        """The function's outputs, one by one."""
+        if self.outputs == 1:
+            return [result]
+        if not hasattr(result, "__len__") or len(result) != self.outputs:
+            raise TypeError(f"it must return {self.outputs} numbers, one for each variable")
+        return list(result)
 
     def _at_once(self, values: Values, columns: Values, shape: tuple[int, ...]) -> Array:
         # Copies, because `z += 1` in the user's function must not change ours.
         parameters = {name: (v[:, None] if len(shape) == 2 else v).copy() for name, v in values.items()}
         result = self.function(**parameters, **{name: column.copy() for name, column in columns.items()})
-        return np.broadcast_to(_real(result), shape)
+        parts = [_real(part) for part in self._parts(result)]
+        parts = [part if part.shape == shape else np.broadcast_to(part, shape) for part in parts]
+        return parts[0] if self.outputs == 1 else np.stack(parts, axis=-1)
 
     def _by_point(self, values: Values, columns: Values, shape: tuple[int, ...]) -> Array:
-        if len(shape) == 1 or not columns:
+        if not columns:
             return self._by_number(values, columns, shape)
         result = np.empty(shape)
         table = {name: np.broadcast_to(column, shape) for name, column in columns.items()}
-        # Neighbouring rows of one point share a call, with redshifts in order as ODE solvers want them.
-        changed = np.zeros(shape[0] - 1, dtype=bool)
-        for value in values.values():
-            changed |= value[1:] != value[:-1]
-        for rows in np.split(np.arange(shape[0]), np.flatnonzero(changed) + 1):
+        # Neighbouring rows of one point share a call, unless another column tells them apart.
+        firsts = runs(values, shape[0])[0] if list(columns) == ["z"] else np.arange(shape[0])
+        for rows in np.split(np.arange(shape[0]), firsts[1:]):
             flat = {name: column[rows].ravel() for name, column in table.items()}
-            _, kept, back = np.unique(next(iter(flat.values())), return_index=True, return_inverse=True)
+            # Redshifts run away from today, as ODE solvers want them.
+            z, kept, back = np.unique(
+                flat.get("z", np.arange(shape[1])), return_index=True, return_inverse=True
+            )
             point = {name: value[rows[0]] for name, value in values.items()}
-            answer = self._guarded(point | {name: column[kept] for name, column in flat.items()})
-            result[rows] = np.broadcast_to(_real(answer), kept.shape)[back].reshape(len(rows), -1)
+            answer, places = np.empty(len(z)), np.arange(len(z))
+            future, past = places[z <= 0][::-1], places[z >= 0]
+            for part in [past] if z[0] >= 0 else [future] if z[-1] <= 0 else [future, past]:
+                answer[part] = _real(self._guarded(point | {name: c[kept[part]] for name, c in flat.items()}))
+            result[rows] = answer[back].reshape(len(rows), -1)
         return result
 
     def _by_number(self, values: Values, columns: Values, shape: tuple[int, ...]) -> Array:
         spread = {name: v[:, None] if len(shape) == 2 else v for name, v in values.items()} | dict(columns)
         flat = [np.broadcast_to(array, shape).ravel() for array in spread.values()]
-        if not flat:
-            return np.broadcast_to(_real(self._guarded({})), shape)
-        answers = [self._guarded(dict(zip(spread, row, strict=True))) for row in zip(*flat, strict=True)]
-        return _real(answers).reshape(shape)
+        calls = [dict(zip(spread, row, strict=True)) for row in zip(*flat, strict=True)] if flat else [{}]
+        answers = [_real(part) for arguments in calls for part in self._parts(self._guarded(arguments))]
+        self._wraps_numbers |= any(answer.ndim for answer in answers)
+        if any(answer.size != 1 for answer in answers):
+            raise TypeError("it must return one number for one redshift and one value of each parameter")
+        return np.resize(np.array([answer.item() for answer in answers]), self._shaped(shape))
 
     def _guarded(self, arguments: dict[str, Any]) -> Any:
         try:
             return self.function(**arguments)
+        except InputError:
+            raise
         except (ArithmeticError, ValueError, RuntimeError) as error:
             # This one says that the function needs single numbers, not that the point is bad.
             if "truth value of an array" in str(error):
                 raise
             self.last_failure = describe_exception(error)
-            return np.nan
+            return np.full(self._shaped(()), np.nan)
+
+
+def _agree(one: Any, other: Any, tolerance: float) -> bool:
+    """Whether they match to this share of their size, or to rounding where terms of order one cancel."""
+    sizes = np.abs(one[np.isfinite(one)])
+    floor = 1e-14 * min(1.0, sizes.max(initial=0))
+    return bool(np.isclose(one, other, rtol=tolerance, atol=floor, equal_nan=True).all())
 
 
 def _real(result: Any) -> Array:
     array = np.asarray(result)
     if array.dtype.kind not in "biufc":
         raise TypeError("it must return a number")
-    if np.iscomplexobj(array):
+    if array.dtype.kind == "c":
         return np.where(array.imag == 0, array.real, np.nan)
     return array.astype(float, copy=False)
+
+
+def runs(values: Values, count: int) -> tuple[Array, Array]:
+    """The first row of each run of equal points, and the run that each row belongs to."""
+    starts = np.arange(count) == 0
+    for value in values.values():
+        starts[1:] |= value[1:] != value[:-1]
+    return np.flatnonzero(starts), np.cumsum(starts) - 1
 
 
 def describe_exception(error: BaseException) -> str:
     """An exception from a user's code on one line, with the place in their file."""
     frames = traceback.extract_tb(error.__traceback__)
-    libraries = ("site-packages", "dist-packages", __file__.rpartition("parameters")[0], "<frozen")
+    ours = str(Path(__file__).parents[1])
+    libraries = ("site-packages", "dist-packages", "<frozen", ours, sysconfig.get_path("stdlib"))
     theirs = [frame for frame in frames if not any(part in frame.filename for part in libraries)]
     place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
-    return f"{type(error).__name__}: {error}{place}"
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return f"{kind}{' '.join(str(error).split())}{place}"

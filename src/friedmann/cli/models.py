@@ -1,0 +1,34 @@
+"""friedmann models"""
+
+
+def models() -> None:
+    """List the built-in models, with their own parameters and the data that they can meet."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from friedmann.cosmology.catalogue import MODELS
+    from friedmann.cosmology.standard import STANDARD
+
+    table = Table(box=None, header_style="bold", pad_edge=False)
+    table.add_column("Model", no_wrap=True)
+    table.add_column("Parameters", no_wrap=True)
+    table.add_column("Up to")
+    table.add_column("Description")
+    for name, model in MODELS.items():
+        flat = MODELS.get(name.removeprefix("o"))
+        if flat is not model and flat is not None and flat.description == model.description:
+            continue
+        own = [p for p in dict.fromkeys([*model.parameters, *model.defaults]) if p != "Omega_k"]
+        own = [p for p in own if p != "Omega_m" or p in model.defaults]
+        settings = [f"{p}={model.defaults[p] if p in model.defaults else STANDARD[p].default}" for p in own]
+        spectra = model.kind == "dark energy" and model.perturbations != "unknown"
+        data = "spectra" if spectra else "early" if model.has_fluids else "late"
+        twin = MODELS.get(f"o{name}")
+        names = f"{name}\n{twin.name}" if twin and twin.description == model.description else name
+        table.add_row(names, "\n".join(settings), data, model.description)
+    console = Console(markup=False, highlight=False)
+    console.print(table)
+    console.print(
+        "\nA leading o frees Omega_k. late: H(z), BAO and supernovae. early: also BBN and CMB distance priors. "
+        "spectra: also Planck's spectra.\nYour own model: --model FILE.py:NAME, or --e2 FORMULA."
+    )
