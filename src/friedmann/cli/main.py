@@ -25,6 +25,8 @@ reproduce.command("friedmann.cli.finite_temperature:finite_temperature", name="f
 app.command("friedmann.cli.fit:fit")
 app.command("friedmann.cli.compare:compare")
 app.command("friedmann.cli.profile:profile")
+app.command("friedmann.cli.data:app", name="data")
+app.command("friedmann.cli.spectrum:spectrum")
 app.command(reproduce)
 
 

@@ -96,7 +96,7 @@ def _build(folder: Path) -> None:
     import patch_ng
 
     console.print(
-        f"Building CLASS {VERSION} (LGPL-3.0-or-later; cite arXiv:1104.2933). This takes about a minute, once."
+        f"Building CLASS {VERSION} (LGPL-3.0-or-later; cite arXiv:1104.2933). It takes a minute, once."
     )
     # The lock is ours, so these are the remains of builds that were killed.
     for remains in [folder, *folder.parent.glob(f".{folder.name}-*")]:

@@ -26,7 +26,7 @@ class Emulator:
     """Lensed spectra as a function of the parameters in `box`.
 
     Two things make the function nearly flat. The acoustic angle, which moves the peaks, is a coordinate of
-    its own, and the amplitude A_s e^(−2τ) is divided out. Kriging learns the principal components of the rest.
+    its own, and the amplitude A_s e^(−2τ) is divided out. Kriging learns the rest's principal components.
 
     Attributes:
         box: The range of each parameter that varies. Points outside it are refused.

@@ -86,6 +86,11 @@ class Solver:
         return future.result()
 
 
+def cached_result(request: Request | Failure) -> Spectrum | Failure | None:
+    """The answer to a request, if it is already known."""
+    return request if isinstance(request, Failure) else _load(request.key())
+
+
 def _path(key: str) -> Path:
     return cache_folder("spectra") / key[:2] / f"{key}.safetensors"
 

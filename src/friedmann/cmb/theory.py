@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from friedmann.arrays import Array, Values
+from friedmann.cmb.limits import EARLY_SHARE, beyond_limits
 from friedmann.cmb.request import ELL, LOG_A, Component, Failure, Request, Spectrum
 from friedmann.cmb.solver import Solver
 from friedmann.cosmology.background import Background
@@ -28,8 +29,6 @@ PLANCK = {
 }
 CONSTANT_DARK_ENERGY = {"w0": -1.0, "wa": 0.0, "Omega_Lambda2": 0.0, "Omega_Lambda3": 0.0}
 _REDSHIFTS = np.expm1(-LOG_A)
-# How far a smooth component may take the first instant from pure radiation.
-_EARLY_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -61,28 +60,30 @@ def require_spectra(model: Model) -> None:
     if model.kind != "dark energy" or model.perturbations == "unknown":
         raise InputError(
             f"{model.name} has no CMB spectra: its perturbations do not follow from H(z), as with modified "
-            "gravity or interactions. If it is standard matter and radiation plus a dark-energy density, write "
-            "that density with @friedmann.dark_energy. The data 'planck-distances' need no perturbations."
+            "gravity or interactions. If it is standard matter and radiation plus a dark-energy density, "
+            "write that density with @friedmann.dark_energy. The data planck-distance need no perturbations."
         )
+
+
+def parameter_names(model: Model) -> tuple[str, ...]:
+    """All that the spectra of a model depend on. Omega_m follows from the physical densities."""
+    return tuple(name for name in dict.fromkeys([*PLANCK, *model.parameters]) if name != "Omega_m")
 
 
 def complete(
     model: Model, values: Values | Mapping[str, float], settings: Settings = DEFAULT
 ) -> dict[str, Array]:
     """Every parameter of the spectra as an array (N,), with defaults for those that are not given."""
+    names = parameter_names(model)
     for name in values:
-        if name not in (*PLANCK, *model.parameters):
-            raise unknown_name(
-                f"parameter of {model.name}'s spectra", name, dict.fromkeys([*PLANCK, *model.parameters])
-            )
+        if name in ("Omega_m", "Omega_Lambda"):
+            raise InputError(f"With CMB spectra {name} is derived: set H0, omega_b, omega_cdm or Omega_k.")
+        if name not in names:
+            raise unknown_name("parameter", name, names)
     own = {name: value for name, value in model.defaults.items() if isinstance(value, int | float)}
     known = {**PLANCK, **CONSTANT_DARK_ENERGY, **settings.defaults, **own, **values}
-    # Omega_m is worked out from the physical densities.
-    names = list(dict.fromkeys([*PLANCK, *(name for name in model.parameters if name != "Omega_m")]))
     if missing := [name for name in names if name not in known]:
         raise InputError(f"The spectra of {model.name} need a value for {', '.join(missing)}.")
-    if "Omega_m" in values:
-        raise InputError("With CMB spectra Omega_m is derived: set omega_b, omega_cdm and H0.")
     columns = np.broadcast_arrays(*(np.atleast_1d(np.asarray(known[name], dtype=float)) for name in names))
     return dict(zip(names, columns, strict=True))
 
@@ -116,14 +117,9 @@ def spectrum(
 
 def _request(background: Background, settings: Settings) -> Request | Failure:
     point = {name: float(column[0]) for name, column in background.given.items()}
-    massless = point["N_eff"] - MASSIVE_N_EFF * (point["m_nu"] != 0)
-    for name in ("H0", "omega_b", "omega_cdm", "tau"):
-        if not point[name] > 0:
-            return Failure(f"{name} must be positive", refused=True)
-    if point["m_nu"] < 0 or massless < 0:
-        return Failure(
-            f"m_nu cannot be negative, and a massive neutrino needs N_eff ≥ {MASSIVE_N_EFF:.4f}", True
-        )
+    for reason, holds in beyond_limits(background).items():
+        if holds[0]:
+            return Failure(reason, refused=True)
     component = _component(background, settings)
     if isinstance(component, Failure):
         return component
@@ -132,7 +128,7 @@ def _request(background: Background, settings: Settings) -> Request | Failure:
         "lensing": "yes",
         "l_max_scalars": int(ELL[-1]),
         "gauge": settings.gauge,
-        "N_ur": massless,
+        "N_ur": point["N_eff"] - MASSIVE_N_EFF * (point["m_nu"] != 0),
         "ln_A_s_1e10": point["logA"],
         "tau_reio": point["tau"],
     } | {name: point[name] for name in ("H0", "omega_b", "omega_cdm", "n_s", "Omega_k")}
@@ -141,7 +137,7 @@ def _request(background: Background, settings: Settings) -> Request | Failure:
     if settings.nonlinear:
         options["non_linear"] = "halofit"  # HMcode would read w0 and wa, not the table
     if component is not None and component.kind != "ppf":
-        options["tol_initial_Omega_r"] = _EARLY_SHARE
+        options["tol_initial_Omega_r"] = EARLY_SHARE
     return Request(options, component, settings.temperature)
 
 
@@ -167,17 +163,5 @@ def _component(background: Background, settings: Settings) -> Component | Failur
             f"The dark-energy density jumps near z = {where:.2g}, so it has no pressure: smooth it", True
         )
     if background.model.perturbations == "ppf":
-        component = Component(density, "ppf")
-        _, early_density, early_pressure, _ = component.table()[0]
-        if early_pressure / early_density > -1e-6:
-            return Failure(
-                "The dark energy matters at the earliest times (w ≥ 0 as a → 0), which PPF perturbations "
-                "cannot carry",
-                refused=True,
-            )
-        return component
-    if abs(density[0]) > _EARLY_SHARE * (fluids[0] + density[0]):
-        return Failure(
-            "The dark energy matters at the earliest times: it rivals radiation as a → 0", refused=True
-        )
+        return Component(density, "ppf")
     return Component(density, "conserved" if settings.conserved_pressure else "vacuum")

@@ -1,5 +1,6 @@
 """The datasets by name, and which of them may be fitted together."""
 
+import inspect
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -7,12 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from pathlib import Path
+from typing import cast
 
-from friedmann.datasets import surveys
+from friedmann.datasets import planck, surveys
 from friedmann.datasets.dataset import Dataset
+from friedmann.datasets.distance_priors import planck_distance
 from friedmann.datasets.gaussian import GaussianData, Source
+from friedmann.datasets.specs import split_table_spec
 from friedmann.datasets.supernovae import Supernovae
 from friedmann.errors import InputError, unknown_name
+from friedmann.parameters.sources import load_object, split_spec
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ _SYSTEMATICS = ("The chronometers' correlated systematics are applied to the 15 
 _LADDER_H0 = (
     "The distance ladder's H0 assumes a smooth expansion below z = 0.15, and rests on nearby supernovae that "
     "the supernova samples also hold. With supernovae, or a very late transition, prefer pantheon+sh0es.",
+)
+_COMPRESSED = (
+    "Planck's distance priors were derived in ΛCDM. They hold for models that change the expansion only "
+    "after recombination; for others, and for free N_eff or m_nu, use the spectra (planck).",
 )
 
 _ENTRIES = (
@@ -69,6 +78,20 @@ _ENTRIES = (
         surveys.dovekie,
         surveys.DOVEKIE_FILES,
     ),
+    *(
+        Entry(
+            Source(name, PLANCK_SKY, planck.citations(low_ell)),
+            description,
+            partial(planck.planck, polarisation=polarisation, low_ell=low_ell),
+            planck.files(low_ell),
+        )
+        for name, polarisation, low_ell, description in (
+            ("planck", True, True, "Planck 2018 spectra: plik_lite TT, TE, EE and low-ℓ TT, EE"),
+            ("planck-tt", False, True, "plik_lite TT and low-ℓ TT, EE: Planck's TT+lowE"),
+            ("planck-high-ell", True, False, "plik_lite TT, TE, EE alone (ℓ ≥ 30); tau needs a prior"),
+            ("planck-tt-high-ell", False, False, "plik_lite TT alone (ℓ ≥ 30); tau needs a prior"),
+        )
+    ),
     Entry(
         Source("sh0es", _LADDER, ("Riess2022",), _LADDER_H0),
         "H0 = 73.04 ± 1.04 from Cepheids and supernovae",
@@ -88,6 +111,11 @@ _ENTRIES = (
         "omega_b = 0.02218 ± 0.00055 from nucleosynthesis; BAO then use the model's own r_d",
         partial(surveys.measured_parameter, parameter="omega_b", value=0.02218, sigma=0.00055),
     ),
+    Entry(
+        Source("planck-distance", PLANCK_SKY, ("Planck2018VI", "Chen2019"), _COMPRESSED),
+        "Planck 2018 compressed to R, l_A and omega_b; needs no Boltzmann solver",
+        planck_distance,
+    ),
 )
 CATALOGUE = {entry.source.name: entry for entry in _ENTRIES}
 
@@ -96,9 +124,31 @@ def load_dataset(spec: str | os.PathLike[str] | Dataset) -> Dataset:
     """A dataset from its name, a table `FILE[:option=value]...`, or a likelihood `FILE.py:NAME`."""
     if isinstance(spec, Dataset):
         return spec
-    if spec in CATALOGUE:
-        return CATALOGUE[str(spec)].build(CATALOGUE[str(spec)].source)
-    raise unknown_name("dataset", str(spec), CATALOGUE)
+    if not isinstance(spec, str | os.PathLike):
+        raise InputError(
+            f"A {type(spec).__name__} is no dataset. Give a name, a file, a function under "
+            "@friedmann.likelihood, or the result of hubble_data, bao_data or supernova_data."
+        )
+    if isinstance(spec, str) and is_name(spec):
+        if spec not in CATALOGUE:
+            raise unknown_name("dataset or file", spec, CATALOGUE)
+        return CATALOGUE[spec].build(CATALOGUE[spec].source)
+    return _load_file(os.fspath(spec))
+
+
+def _load_file(spec: str) -> Dataset:
+    from friedmann.datasets.files import read_data
+    from friedmann.datasets.likelihood import likelihood
+
+    if split_spec(spec) is None:
+        file, options = split_table_spec(spec)
+        return read_data(file, **options)
+    loaded = load_object(spec)
+    if isinstance(loaded, Dataset):
+        return loaded
+    if not inspect.isfunction(loaded):
+        raise InputError(f"{spec} is a {type(loaded).__name__}, not a likelihood or a dataset.")
+    return cast(Dataset, likelihood(loaded))
 
 
 def require_compatible(datasets: Sequence[Dataset]) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.inference.weights import moments
 
 _LOG_LENGTHS = np.log(0.7), np.log(500.0)  # in units of the points' own spread
 _LOG_NOISE = np.log(1e-11), np.log(1e-2)
@@ -26,17 +27,18 @@ class Kriging:
     nodes: Array
     mean: Array
     weights: Array
-    left_out: Array
-    """At each training point, the norm of the error of a fit to all the others."""
+    signal: Array
+    """The squared norm of the error where the kernel leaves a variance of one, as leaving out measures it."""
 
     @classmethod
-    def fit(cls, points: Array, outputs: Array) -> "Kriging":
-        """Learn `outputs` (n, m) as a function of `points` (n, d)."""
+    def fit(cls, points: Array, outputs: Array, importance: Array | None = None) -> "Kriging":
+        """Learn `outputs` (n, m) as a function of `points` (n, d). `importance` weighs squared errors."""
         from scipy.optimize import minimize
         from threadpoolctl import threadpool_limits
 
-        centre, spread = points.mean(axis=0), points.std(axis=0)
-        spread = np.where(spread > 0, spread, 1.0)
+        importance = np.ones(len(points)) if importance is None else importance
+        centre, spread = moments(points, importance / importance.sum())
+        spread = np.where(np.ptp(points, axis=0) > 0, spread, 1.0)
         standard, mean = (points - centre) / spread, outputs.mean(axis=0)
         # One thread is faster at this size, and gives the same digits on any number of processors.
         with threadpool_limits(1):
@@ -50,7 +52,7 @@ class Kriging:
                 minimize(
                     _loss,
                     start,
-                    (standard, rotated),
+                    (standard, rotated, importance[:, None]),
                     jac=True,
                     bounds=bounds,
                     options={"maxiter": 40, "ftol": 1e-4},
@@ -61,28 +63,27 @@ class Kriging:
             nodes = standard / best[:-1]
             covariance = _kernel(nodes, nodes) + best[-1] * np.eye(len(nodes))
             weights = np.linalg.solve(covariance, outputs - mean)
-            left_out = np.linalg.norm(weights, axis=1) / np.diag(np.linalg.inv(covariance))
-        return cls(centre, spread * best[:-1], best[-1:], nodes, mean, weights, left_out)
+            variances = 1 / np.diag(np.linalg.inv(covariance))
+        signal = importance @ ((weights**2).sum(axis=1) * variances**2) / (importance @ variances)
+        return cls(centre, spread * best[:-1], best[-1:], nodes, mean, weights, np.array([signal]))
 
     def __call__(self, points: Array) -> Array:
         """The outputs (n, m) at `points` (n, d)."""
         result = np.empty((len(points), len(self.mean)))
         for start in range(0, len(points), _BLOCK):
             block = slice(start, start + _BLOCK)
-            result[block] = self.basis(points[block]) @ self.weights + self.mean
+            result[block] = self._basis(points[block]) @ self.weights + self.mean
         return result
 
-    def basis(self, points: Array) -> Array:
-        """The kernel between `points` and the nodes: the outputs are `basis @ weights + mean`."""
-        return _kernel((points - self.centre) / self.lengths, self.nodes)
+    def expected_error(self, points: Array) -> Array:
+        """An estimate of the norm of the error at each point. It grows away from the training points."""
+        variance = np.maximum(1 - (self._explained(points) ** 2).sum(axis=0), 0) + self.noise
+        return np.asarray(np.sqrt(self.signal * variance))
 
     def most_informative(self, candidates: Array, count: int) -> list[int]:
         """The indices of `count` candidates, each the least known once those before it are."""
-        from scipy.linalg import solve_triangular
-
         scaled = (candidates - self.centre) / self.lengths
-        factor = np.linalg.cholesky(_kernel(self.nodes, self.nodes) + self.noise * np.eye(len(self.nodes)))
-        explained = solve_triangular(factor, _kernel(self.nodes, scaled), lower=True)
+        explained = self._explained(candidates)
         variance = 1 - (explained**2).sum(axis=0)
         chosen: list[int] = []
         for _ in range(min(count, len(candidates))):
@@ -98,6 +99,14 @@ class Kriging:
         """What `Kriging(**arrays)` needs."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def _basis(self, points: Array) -> Array:
+        return _kernel((points - self.centre) / self.lengths, self.nodes)
+
+    def _explained(self, points: Array) -> Array:
+        """Columns whose squared norm is the share of each point's variance that the nodes explain."""
+        factor = np.linalg.cholesky(_kernel(self.nodes, self.nodes) + self.noise * np.eye(len(self.nodes)))
+        return np.linalg.solve(factor, self._basis(points).T)
+
 
 def _kernel(first: Array, second: Array) -> Array:
     exponent: Array = first @ second.T
@@ -107,16 +116,16 @@ def _kernel(first: Array, second: Array) -> Array:
     return exponent
 
 
-def _loss(logs: Array, points: Array, outputs: Array) -> tuple[float, Array]:
+def _loss(logs: Array, points: Array, outputs: Array, importance: Array) -> tuple[float, Array]:
     """ln of the summed squares of the leave-one-out errors, and its gradient in ln ℓ_j and ln noise."""
     nodes, noise = points / np.exp(logs[:-1]), np.exp(logs[-1])
     kernel = _kernel(nodes, nodes)
     inverse = np.linalg.inv(kernel + noise * np.eye(len(nodes)))
     weights, diagonal = inverse @ outputs, np.diag(inverse)[:, None]
     errors = weights / diagonal
-    squares = (errors**2).sum(axis=1, keepdims=True)
+    squares = importance * (errors**2).sum(axis=1, keepdims=True)
     total = squares.sum() + np.finfo(float).tiny
-    by_entry = 2 * inverse @ (squares / diagonal * inverse - errors / diagonal @ weights.T)
+    by_entry = 2 * inverse @ (squares / diagonal * inverse - importance * errors / diagonal @ weights.T)
     weighted = by_entry * kernel
     by_length = [np.vdot(weighted, (column[:, None] - column) ** 2) for column in nodes.T]
     return float(np.log(total)), np.array([*by_length, noise * np.trace(by_entry)]) / total

@@ -1,0 +1,156 @@
+"""Train a surrogate of a costly function where the posterior lies, until fresh calls agree with it.
+
+Each round samples the posterior that the surrogate gives, warmed so that it reaches further than the true
+one. While the surrogate expects to be wrong there, the round adds the calls that teach it most. Otherwise it
+tests the surrogate on fresh calls, at posterior samples and in the tails. No region is ever cut from the
+prior: a surrogate that is wrong at the posterior's edge, and so would wall it in, fails in the tails.
+"""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from friedmann.arrays import Array
+from friedmann.errors import InputError
+from friedmann.inference.coordinates import Scaled
+from friedmann.inference.exploring import explore
+from friedmann.inference.refine_surrogate import Surrogate, fewest_points
+from friedmann.inference.refine_trial import AIMED_ERROR, Trial
+from friedmann.inference.target import Target
+from friedmann.inference.weights import normalised, resample
+from friedmann.storage import cached_arrays
+
+_WARMTH = 0.45  # the power of the likelihood: 1.5 times the posterior's width
+_DRAWS = 12_000
+_CLOUD = 400
+_FRESH, _FRESH_IN_TAILS = 18, 6
+_ROUNDS_BETWEEN_TRIALS = 4
+_PATIENCE = 4
+
+
+class Costly(Protocol):
+    """A likelihood that rests on a costly function. Points are those of the Target, shape (N, dimension)."""
+
+    def features(self, points: Array) -> Array:
+        """Cheap coordinates in which the function is smooth, shape (N, d)."""
+
+    def evaluate(self, points: Array) -> Array:
+        """The function, shape (N, m), in units of the data's errors. A row is NaN where a call failed."""
+
+    def chi2(self, points: Array, outputs: Array) -> Array:
+        """χ² at a few points, given the function's outputs there."""
+
+    def target(self, surrogate: Callable[[Array], Array]) -> Target:
+        """The Target in which a function of the features stands for the costly one."""
+
+
+@dataclass(frozen=True)
+class Refined:
+    """The last surrogate, its trial on calls that it had not seen, and the points that were asked for."""
+
+    surrogate: Surrogate
+    trial: Trial
+    points: Array
+    rounds: int
+
+
+def refine(
+    costly: Costly,
+    guess: Target,
+    journal: Path,
+    known: tuple[Array, Array] | None = None,
+    most_calls: int = 800,
+) -> Refined:
+    """Refine a surrogate, starting where the cheap `guess` has its posterior.
+
+    `known` holds features and outputs that were paid for earlier. Each round's points are kept in the folder
+    `journal` before they are evaluated, so the same call asks for the same points again.
+    """
+    features, outputs = known or (np.empty((0, 0)), np.empty((0, 0)))
+    asked = np.empty((0, guess.space.dimension))
+    surrogate, last_trial, scores = None, 0, []
+    with threadpool_limits(1, "blas"):
+        for number in itertools.count():
+            rng = np.random.default_rng(number)
+            if surrogate is None:
+                planner = partial(_first_plan, costly, guess, features, rng)
+            else:
+                last = len(asked) + 2 * (_FRESH + _FRESH_IN_TAILS + features.shape[1]) > most_calls
+                due = last or number - last_trial > _ROUNDS_BETWEEN_TRIALS
+                planner = partial(_next_plan, costly, surrogate, due, rng)
+            plan = cached_arrays(journal / f"round-{number}.safetensors", planner)
+            points, asked = plan["points"], np.vstack([asked, plan["points"]])
+            if len(points):
+                found = costly.evaluate(points)
+                if surrogate is not None and "sd" in plan:
+                    trial = _trial(costly, surrogate, points, found, plan["sd"])
+                    last_trial, scores = number, [*scores, trial.score]
+                    stalled = len(scores) > _PATIENCE and min(scores[-_PATIENCE:]) > 0.9 * min(
+                        scores[:-_PATIENCE]
+                    )
+                    if trial.score <= 1 or last or stalled:
+                        return Refined(surrogate, trial, asked, number + 1)
+                solved = np.isfinite(found).all(axis=1)
+                new = costly.features(points[solved]), found[solved]
+                features, outputs = (
+                    (np.vstack([features, new[0]]), np.vstack([outputs, new[1]])) if len(features) else new
+                )
+            if len(features) < plan["cloud"].shape[1] + 3:
+                raise InputError(
+                    f"Only {len(features)} of the first {len(asked)} calls of the solver succeeded."
+                )
+            surrogate = Surrogate.fit(features, outputs, plan["cloud"])
+    raise AssertionError("the last round returns")
+
+
+def _draws(target: Target, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Equally weighted points of the posterior and of the warmed posterior, in random order."""
+    log_likelihood = target.log_likelihood
+    assert log_likelihood is not None
+    warm = Scaled(replace(target, log_likelihood=lambda points: _WARMTH * log_likelihood(points)))
+    proposal = explore(warm, 1, rng)
+    scaled = proposal.sample(rng, _DRAWS)
+    warm_likelihood = warm.log_likelihood(scaled)
+    log_prior_weights = warm.log_prior(scaled) - proposal.log_density(scaled)
+    clouds = []
+    for power in (1 / _WARMTH, 1):
+        rows = rng.permutation(resample(normalised(log_prior_weights + power * warm_likelihood), _CLOUD, rng))
+        # No point is asked for twice.
+        clouds.append(warm.to_points(scaled[list(dict.fromkeys(rows.tolist()))]))
+    return clouds[0], clouds[1]
+
+
+def _first_plan(costly: Costly, guess: Target, known: Array, rng: np.random.Generator) -> dict[str, Array]:
+    _, warm = _draws(guess, rng)
+    cloud = costly.features(warm)
+    return {"cloud": cloud, "points": warm[: max(fewest_points(cloud.shape[1]) - len(known), 0)]}
+
+
+def _next_plan(costly: Costly, surrogate: Surrogate, due: bool, rng: np.random.Generator) -> dict[str, Array]:
+    posterior, warm = _draws(costly.target(surrogate), rng)
+    cloud = costly.features(warm)
+    # An error δ in the outputs changes χ² by 2 r·δ, and the residuals r have unit variance.
+    expected = 2 * surrogate.expected_error(costly.features(posterior))
+    if not due and expected > AIMED_ERROR:
+        count = max(2 * cloud.shape[1], len(surrogate.kriging.nodes) // 8)
+        return {"cloud": cloud, "points": warm[surrogate.kriging.most_informative(cloud, count)]}
+    fresh = posterior[:_FRESH]
+    outer = np.flatnonzero(~np.isin(warm[:, 0], fresh[:, 0]))[: 10 * _FRESH_IN_TAILS]
+    tails = warm[outer[surrogate.kriging.most_informative(cloud[outer], _FRESH_IN_TAILS)]]
+    return {"cloud": cloud, "points": np.vstack([fresh, tails]), "sd": posterior.std(axis=0)}
+
+
+def _trial(costly: Costly, surrogate: Surrogate, points: Array, found: Array, sd: Array) -> Trial:
+    solved = np.isfinite(found).all(axis=1)
+    emulated = costly.chi2(points, surrogate(costly.features(points)))
+    errors = np.full(len(points), np.nan)
+    if solved.any():
+        errors[solved] = emulated[solved] - costly.chi2(points[solved], found[solved])
+    inner, tails = slice(-_FRESH_IN_TAILS), slice(-_FRESH_IN_TAILS, None)
+    return Trial(points[inner] / sd, errors[inner], errors[tails], emulated[tails] - emulated[inner].min())
