@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from friedmann.cosmology.to_astropy import to_astropy as to_astropy
     from friedmann.datasets.catalogue import load_dataset as load_dataset
     from friedmann.datasets.dataset import Dataset as Dataset
+    from friedmann.datasets.files import read_data as read_data
+    from friedmann.datasets.likelihood import likelihood as likelihood
+    from friedmann.datasets.own import bao_data as bao_data
+    from friedmann.datasets.own import hubble_data as hubble_data
+    from friedmann.datasets.own import supernova_data as supernova_data
     from friedmann.errors import InputError as InputError
     from friedmann.fitting.define import define as define
     from friedmann.fitting.to_cobaya import to_cobaya as to_cobaya
@@ -37,18 +42,23 @@ _MODULES = {
     "Posterior": "inference.posterior",
     "Problem": "problem",
     "Uniform": "parameters.priors",
+    "bao_data": "datasets.own",
     "compare": "report.comparison",
     "dark_energy": "cosmology.model",
     "define": "fitting.define",
     "expansion": "cosmology.model",
     "fit": "jobs.fit",
     "formula_model": "cosmology.formula",
+    "hubble_data": "datasets.own",
     "implicit": "cosmology.equations",
+    "likelihood": "datasets.likelihood",
     "load": "report.chains",
     "load_dataset": "datasets.catalogue",
     "load_model": "cosmology.loading",
     "ode": "cosmology.equations",
     "profile": "jobs.profile",
+    "read_data": "datasets.files",
+    "supernova_data": "datasets.own",
     "to_astropy": "cosmology.to_astropy",
     "to_cobaya": "fitting.to_cobaya",
 }

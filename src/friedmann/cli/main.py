@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from friedmann.cli import compare, data, finite_temperature, fit, models, paramann, profile, spectrum
 from friedmann.errors import InputError
 
 app = App(
@@ -19,14 +20,16 @@ app = App(
 app.register_install_completion_command()
 
 reproduce = App(name="reproduce", help="Repeat one of the two papers, with its numbers beside ours.")
-reproduce.command("friedmann.cli.paramann:paramann")
-reproduce.command("friedmann.cli.finite_temperature:finite_temperature", name="finite-temperature")
+reproduce.command(paramann.paramann)
+reproduce.command(finite_temperature.finite_temperature)
 
-app.command("friedmann.cli.fit:fit")
-app.command("friedmann.cli.compare:compare")
-app.command("friedmann.cli.profile:profile")
-app.command("friedmann.cli.data:app", name="data")
-app.command("friedmann.cli.spectrum:spectrum")
+# These modules import nothing heavy until their command runs.
+app.command(fit.fit)
+app.command(compare.compare)
+app.command(profile.profile)
+app.command(spectrum.spectrum)
+app.command(models.models)
+app.command(data.app, name="data")
 app.command(reproduce)
 
 

@@ -55,10 +55,10 @@ class GaussianData(ABC):
 
     @cached_property
     def facts(self) -> Facts:
-        numbers = self.z, self.measured, self.sigma, self.noise.whitening
+        numbers = self.z, self.measured, self.sigma, self.noise.digest
         return Facts(
             points=len(self.z),
-            fingerprint=fingerprint(self.quantities.tolist(), [_portable(array) for array in numbers]),
+            fingerprint=fingerprint(self.quantities.tolist(), numbers),
             log_normalisation=self.noise.log_normalisation,
             degrees_of_freedom=len(self.z),
             needs=self.needs,
@@ -86,11 +86,6 @@ class GaussianData(ABC):
     def _panel(self, label: str, predicted: Array, rows: Array) -> Panel:
         rows = rows[np.argsort(self.z[rows], kind="stable")]
         return Panel("$z$", label, self.z[rows], self.measured[rows], self.sigma[rows], predicted[rows])
-
-
-def _portable(array: Array | None) -> Array | None:
-    """Rounded, so that the last bits of a factorisation, which differ between machines, change no hash."""
-    return None if array is None else np.round(array / (np.abs(array).max() or 1), 9) + np.float32(array.max())
 
 
 class HubbleRates(GaussianData):

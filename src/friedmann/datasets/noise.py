@@ -6,6 +6,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.errors import InputError
+from friedmann.storage import fingerprint
 
 MOST_CORRELATED_ROWS = 5000
 # In correlation coefficients: published matrices are asymmetric by their rounding.
@@ -22,10 +23,12 @@ class Noise:
     Attributes:
         sigma: The root of C's diagonal.
         whitening: The lower triangular W with WᵀW = C⁻¹, or None for independent errors.
+        digest: A hash of C as it was given. The last bits of W differ between machines.
     """
 
     sigma: Array
     whitening: Array | None = None
+    digest: str = ""
 
     def whiten(self, residuals: Array) -> Array:
         """Rows of residuals as independent unit normals."""
@@ -80,7 +83,7 @@ def correlated_noise(covariance: Array, origin: str) -> Noise:
         factor = None
     if factor is None or np.diag(factor).min() < _SMALLEST_PIVOT:
         raise InputError(f"{origin}: the covariance is not positive definite.")
-    return Noise(sigma, _invert_triangle(factor) / sigma)
+    return Noise(sigma, _invert_triangle(factor) / sigma, fingerprint(covariance))
 
 
 def _invert_triangle(factor: Array) -> Array:

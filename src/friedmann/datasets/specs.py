@@ -42,5 +42,7 @@ def absolute_spec(spec: str, folder: Path = Path()) -> str:
     if source := split_spec(spec):
         return f"{absolute(source[0])}:{source[1]}"
     file, options = split_table_spec(spec, folder)
-    settings = (f"{key}={absolute(value) if key in _PATH_OPTIONS else value}" for key, value in options.items())
+    settings = (
+        f"{key}={absolute(value) if key in _PATH_OPTIONS else value}" for key, value in options.items()
+    )
     return ":".join([absolute(file), *settings])

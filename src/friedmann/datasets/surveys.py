@@ -79,7 +79,8 @@ def _downloaded(source: Source, files: tuple[str, ...], read: Callable[[Path, Pa
 
     def load_noise() -> Noise:
         path = cache_folder("datasets") / f"{key}-noise.safetensors"
-        return Noise(**cached_arrays(path, lambda: vars(sample()[-1])))
+        arrays = cached_arrays(path, lambda: {x: getattr(sample()[-1], x) for x in ("sigma", "whitening")})
+        return Noise(arrays["sigma"], arrays["whitening"])
 
     def compressed() -> dict[str, Array]:
         return compress(*sample()[:-1], load_noise())

@@ -1,0 +1,86 @@
+"""`friedmann data`: list, show and download datasets."""
+
+import json as json_module
+from typing import Any
+
+from cyclopts import App
+
+app = App(name="data", help="List the datasets, show what one holds, or download the large ones.")
+
+
+def _print_table(header: list[str], rows: list[list[str]]) -> None:
+    widths = [max(len(row[column]) for row in (header, *rows)) for column in range(len(header))]
+    for row in (header, *rows):
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+@app.command(name="list")
+def list_datasets() -> None:
+    """List the datasets that --data knows by name."""
+    from friedmann.datasets.catalogue import CATALOGUE
+    from friedmann.datasets.downloads import downloads
+
+    rows = []
+    for name, entry in CATALOGUE.items():
+        present = all(downloads()[file].path.is_file() for file in entry.files)
+        state = "built in" if not entry.files else "on disk" if present else "to download"
+        rows.append([name, state, entry.description])
+    _print_table(["name", "files", "content"], rows)
+
+
+@app.command
+def show(data: str, /, *, json: bool = False) -> None:
+    """Show the measurements as a fit would read them.
+
+    Parameters
+    ----------
+    data
+        A name, or FILE[:OPTION=VALUE]... The options are kind (hubble, bao or supernovae); the columns z,
+        value, sigma, quantity and z_hel, by name or number; a covariance file, total (cov) or to be added
+        to the errors (sys); and sheet.
+    json
+        Print one JSON object, with the lists z, value and sigma.
+    """
+    from friedmann.datasets.catalogue import load_dataset
+    from friedmann.progress import console
+
+    dataset = load_dataset(data)
+    facts = dataset.facts
+    attributes = {"z": "z", "ell": "ell", "value": "measured", "sigma": "sigma", "quantity": "quantities"}
+    columns: dict[str, list[Any]] = {
+        key: getattr(dataset, name).tolist() for key, name in attributes.items() if hasattr(dataset, name)
+    }
+    if json:
+        print(json_module.dumps({"points": facts.points, "z": None, "value": None, "sigma": None} | columns))
+    else:
+        print(f"{facts.name}: {facts.points} measurement{'s' * (facts.points != 1)}")
+        rows = zip(*columns.values(), strict=True)
+        cells = [[cell if isinstance(cell, str) else f"{cell:.7g}" for cell in row] for row in rows]
+        _print_table(list(columns), cells)
+    for remark in facts.remarks:
+        console.print(remark, soft_wrap=True, emoji=False)
+
+
+@app.command
+def get(*names: str) -> None:
+    """Download and check the files of large datasets, for use without a network.
+
+    Parameters
+    ----------
+    names
+        The datasets. With none, every file that the package can use.
+    """
+    from friedmann.datasets.catalogue import CATALOGUE
+    from friedmann.datasets.downloads import data_file, downloads
+    from friedmann.errors import unknown_name
+
+    for name in names:
+        if name not in CATALOGUE:
+            raise unknown_name("dataset", name, CATALOGUE)
+    for name in names:
+        if not CATALOGUE[name].files:
+            print(f"{name} is built in.")
+    for file in (
+        dict.fromkeys(file for name in names for file in CATALOGUE[name].files) if names else downloads()
+    ):
+        print(data_file(file))

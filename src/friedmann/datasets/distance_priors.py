@@ -1,0 +1,41 @@
+"""Planck's spectra compressed to three numbers, for models that differ from ΛCDM only at late times."""
+
+import numpy as np
+
+from friedmann.arrays import Array
+from friedmann.cosmology.background import SPEED_OF_LIGHT, Background
+from friedmann.cosmology.sound_horizon import last_scattering
+from friedmann.datasets.dataset import Need
+from friedmann.datasets.gaussian import GaussianData, Source
+from friedmann.datasets.noise import correlated_noise
+
+# TT,TE,EE+lowE. R, ω_b and the covariance are those of Chen, Huang & Wang (2019), Table 1. Their l_A of
+# 301.471 lies 3σ from π/θ* with Planck's own z* and r*, which are also ours, so l_A is taken from
+# 100 θ* = 1.04109 (Planck 2018 VI, Table 2).
+_MEANS = {"R": 1.7502, "l_A": 100 * np.pi / 1.04109, "omega_b": 0.02236}
+_SIGMA = (0.0046, 0.0895, 0.00015)
+_CORRELATION = ((1, 0.46, -0.66), (0.46, 1, -0.33), (-0.66, -0.33, 1))
+_REDSHIFT = 1089.95
+
+
+class DistancePriors(GaussianData):
+    """The shift parameter R = √Ω_m H0 D_M(z*)/c, the acoustic scale l_A = π D_M(z*)/r*, and ω_b."""
+
+    @property
+    def needs(self) -> frozenset[Need]:
+        return frozenset({"early"})
+
+    @property
+    def reach(self) -> float:
+        return 0.0
+
+    def predict(self, background: Background) -> Array:
+        values, surface = background.values, last_scattering(background)
+        shift = np.sqrt(values["Omega_m"]) * values["H0"] * surface.distance / SPEED_OF_LIGHT
+        return np.column_stack([shift, np.pi * surface.distance / surface.horizon, values["omega_b"]])
+
+
+def planck_distance(source: Source) -> DistancePriors:
+    noise = correlated_noise(np.outer(_SIGMA, _SIGMA) * _CORRELATION, source.name)
+    measured, quantities = np.array(list(_MEANS.values())), np.array(list(_MEANS))
+    return DistancePriors(source, np.full(len(measured), _REDSHIFT), measured, noise, quantities)
