@@ -11,7 +11,7 @@ def rounded(value: float, *errors: float) -> tuple[list[str], int]:
         return [f"{number:.6g}" for number in numbers], 0
     last = _power(f"{smallest:.1e}") - 1
     first = _power(f"{max(map(abs, numbers)):e}")
-    power = first if first < -3 or last > 2 else 0
+    power = first if first < -3 or last > 1 else 0
     decimals = min(max(power - last, 0), 12)
     return [f"{number / 10.0**power:z.{decimals}f}" for number in numbers], power
 

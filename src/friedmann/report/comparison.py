@@ -14,7 +14,7 @@ from friedmann.parameters.labels import Symbol
 from friedmann.report.chains import load, read_summary
 from friedmann.report.corner import corner_figure
 from friedmann.report.page import Block, Cell, Report, Section, Table
-from friedmann.report.tables import CHI2_MIN, results_table, symbols
+from friedmann.report.tables import CHI2_MIN, symbols
 
 # The Jeffreys scale of Trotta (2008), by the least |ln B|.
 _STRENGTHS = ((5.0, "strong"), (2.5, "moderate"), (1.0, "weak"))
@@ -112,9 +112,7 @@ def _rank(run: _Run, reference: _Run) -> Ranking:
     chi2, extra = _difference(ours.chi2_min, theirs.chi2_min), len(ours.sampled) - len(theirs.sampled)
     points = sum(data["points"] for data in run.summary["data"])
     aic = None if chi2 is None else chi2 + 2 * extra
-    # A likelihood function has no count of points, and without one there is no BIC.
-    counted = all(data["points"] for data in run.summary["data"])
-    bic = chi2 + extra * math.log(points) if chi2 is not None and counted else None
+    bic = None if chi2 is None else chi2 + extra * math.log(points)
     bayes = _difference(ours.log_evidence, theirs.log_evidence)
     error = None if bayes is None else math.hypot(*(p.log_evidence_error or 0.0 for p in (ours, theirs)))
     return Ranking(run.name, reference.name, chi2, aic, bic, bayes, error)
@@ -172,14 +170,10 @@ def _shift_blocks(run: _Run, reference: _Run, shift: Shift) -> list[Block]:
     else:
         caption += ", in units of the larger error. The runs share data, so a shift is no tension."
     blocks: list[Block] = [Table(caption, ["", reference.name, run.name, "shift"], rows)]
-    common = run.summary["priors"].keys() & reference.summary["priors"].keys()
-    settings = [{**r.summary["priors"], **r.summary["fixed"]} for r in (run, reference)]
-    common |= {
-        name for r in (run, reference) for name in r.summary["fixed"] if all(name in s for s in settings)
-    }
-    differing = sorted(name for name in common if settings[0][name] != settings[1][name])
-    if ("Omega_k" in settings[0]) != ("Omega_k" in settings[1]):
-        differing.append("Omega_k")
+    ours, theirs = ({**r.summary["priors"], **r.summary["fixed"]} for r in (run, reference))
+    # The data decide which other parameters a run has, but curvature is the user's choice.
+    compared = sorted(ours.keys() & theirs.keys() | {"Omega_k"})
+    differing = [name for name in compared if ours.get(name) != theirs.get(name)]
     if differing:
         blocks.append(f"These two runs also differ in their priors on {', '.join(differing)}.")
     return blocks
@@ -189,13 +183,14 @@ def _sections(runs: Sequence[_Run]) -> list[Section]:
     results = {run.name: run.posterior for run in runs}
     sampled = dict.fromkeys(name for posterior in results.values() for name in posterior.sampled)
     shared = [name for name in sampled if sum(name in p.parameters for p in results.values()) > 1]
-    table = results_table(list(results.values()))
-    estimates = [row for row in table.rows if getattr(row[0], "name", "") in symbols(list(results.values()))]
+    means = [
+        [shown, *(p.parameters.get(n) for p in results.values())]
+        for n, shown in symbols(results.values()).items()
+    ]
+    table = Table("Posterior means and standard deviations.", ["", *results], means)
     rows = [[run.name, run.model[0], run.data, run.posterior.method] for run in runs]
     return [
-        Section(
-            "Posteriors", [corner_figure(results, shared), Table(table.caption, ["", *results], estimates)]
-        ),
+        Section("Posteriors", [corner_figure(results, shared), table]),
         Section("Runs", [Table("The runs that are compared.", ["", "model", "data", "method"], rows)]),
     ]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.inference.posterior import Posterior
+from friedmann.parameters.functions import UserFunction
 from friedmann.parameters.labels import matplotlib_text
 from friedmann.parameters.priors import LogUniform
 from friedmann.parameters.space import ParameterSpace
@@ -20,8 +21,10 @@ from friedmann.report.tables import symbols
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
+    from matplotlib.path import Path
 
 _MOST_PARAMETERS = 10
+_CUT_POINTS = 300
 _LEFT, _BOTTOM, _EDGE = 0.72, 0.62, 0.08  # inches
 
 
@@ -61,12 +64,19 @@ def _draw_marginal(axes: "Axes", posterior: Posterior, name: str, margin: _Margi
     axes.plot(x, density / density.max(), **line_style(number))
 
 
-def _draw_joint(
-    axes: "Axes", posterior: Posterior, pair: Mapping[str, _Margin], cuts: Sequence[Any], number: int
-) -> None:
+def _region(x: Array, y: Array, height: Array, level: float) -> "Path":
+    """The outline of where a height on a grid is above a level."""
     from contourpy import contour_generator
-    from matplotlib.patches import PathPatch
     from matplotlib.path import Path
+
+    outlines: Any = contour_generator(x, y, height, fill_type="OuterCode").filled(level, np.inf)
+    return Path.make_compound_path(*map(Path, *outlines))
+
+
+def _draw_joint(
+    axes: "Axes", posterior: Posterior, pair: Mapping[str, _Margin], cuts: Sequence[UserFunction], number: int
+) -> None:
+    from matplotlib.patches import PathPatch
 
     (x_name, x), (y_name, y) = pair.items()
     style = line_style(number)
@@ -82,17 +92,18 @@ def _draw_joint(
         return allowed
 
     surface = densities.joint(x.samples, y.samples, posterior.weights, x.window, allows)
-    density = surface.density
+    inside = None
     if cuts:
-        density = density * allows(surface.x, np.clip(surface.y, *y.bounds))
-    contours = contour_generator(surface.x, surface.y, density, fill_type="ChunkCombinedCode")
+        fine = np.meshgrid(np.linspace(*x.window, _CUT_POINTS), np.linspace(*y.window, _CUT_POINTS))
+        inside = _region(*fine, allows(*fine).astype(float), 0.5)
     for level, strength in zip(surface.levels, (0.2, 0.45), strict=True):
-        (points,), (codes,) = contours.filled(level, np.inf)
-        if points is not None:
-            # Later results are outlines with a faint wash, so that none hides another.
-            face = tint(style["color"], strength) if number == 0 else (style["color"], 0.1)
-            outline = {"edgecolor": style["color"], "linestyle": style["linestyle"], "linewidth": 0.9}
-            axes.add_artist(PathPatch(Path(np.asarray(points), np.asarray(codes)), facecolor=face, **outline))
+        # Later results are outlines with a faint wash, so that none hides another.
+        face = tint(style["color"], strength) if number == 0 else (style["color"], 0.07)
+        outline = {"edgecolor": style["color"], "linestyle": style["linestyle"], "linewidth": 0.9}
+        patch = PathPatch(_region(surface.x, surface.y, surface.density, level), facecolor=face, **outline)
+        axes.add_artist(patch)
+        if inside is not None:
+            patch.set_clip_path(inside, axes.transData)
 
 
 def _ticks(ends: tuple[float, float], label: str) -> tuple[Array, list[str], str]:

@@ -102,7 +102,7 @@ class RunFolder:
     def _begin(self, overwrite: bool) -> None:
         record, job = self.path / _STATE / "job.json", json.dumps(self.job, sort_keys=True)
         if record.exists() and record.read_text(encoding="utf-8") != job:
-            if not overwrite:
+            if _files(self.work) and not overwrite:
                 raise InputError(
                     f"{self.path} holds an unfinished run of another job. Repeat that job's command to "
                     "resume it, choose another folder, or discard it with --overwrite."
@@ -113,7 +113,8 @@ class RunFolder:
         self.staging.mkdir()
         self.work.mkdir(exist_ok=True)
 
-    def _end(self) -> None:
+    def _tidy(self) -> None:
+        """Keep only what a later run can use."""
         shutil.rmtree(self.staging, ignore_errors=True)
         if not _files(self.work) and not self._journal.exists():
             shutil.rmtree(self.path / _STATE, ignore_errors=True)
@@ -125,7 +126,7 @@ def open_run(
 ) -> Iterator[RunFolder]:
     """Claim a folder for a job, given as JSON values, before any work is done. `write_run` finishes it.
 
-    An unfinished run of the same job resumes. A finished run, or an unfinished one of another job, is
+    An unfinished run of the same job resumes. A finished run, or another job's checkpoints, is
     refused unless `overwrite`. A run that ends with neither a result nor a checkpoint leaves nothing behind.
     """
     folder = RunFolder(Path(path).expanduser().resolve(), json.loads(json.dumps(job, default=os.fspath)))
@@ -147,14 +148,11 @@ def open_run(
             # Another process may have finished since the first look.
             folder._refuse_if_taken(overwrite)
             folder._begin(overwrite)
-        try:
-            yield folder
-        finally:
-            folder._end()
+        yield folder
     finally:
-        if lock.is_locked and not (state / "job.json").exists():
-            shutil.rmtree(state, ignore_errors=True)
-        lock.release()
+        if lock.is_locked:
+            folder._tidy()
+            lock.release()
         for place in created:
             with suppress(OSError):
                 place.rmdir()

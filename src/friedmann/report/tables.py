@@ -1,6 +1,6 @@
 """The tables of a fit."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from friedmann.cosmology.standard import STANDARD
@@ -24,7 +24,7 @@ def symbol(name: str, labels: Mapping[str, str] | None = None) -> Symbol:
     return Symbol(name, label, standard.unit if standard and label == standard.label else "")
 
 
-def symbols(posteriors: Sequence[Posterior]) -> dict[str, Symbol]:
+def symbols(posteriors: Collection[Posterior]) -> dict[str, Symbol]:
     """Every parameter of the posteriors, sampled ones first."""
     labels = {name: label for posterior in posteriors for name, label in posterior.labels.items()}
     names = [name for p in posteriors for name in p.sampled] + [n for p in posteriors for n in p.parameters]

@@ -1,0 +1,66 @@
+"""Posteriors with known answers, made without a sampler."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from friedmann.inference.posterior import Check, Estimate, posterior_from_estimates, posterior_from_samples
+from friedmann.inference.target import Target
+from friedmann.parameters.priors import Gaussian, Uniform
+from friedmann.parameters.space import ParameterSpace
+from friedmann.report.folder import open_run
+from friedmann.report.run import write_run
+
+AWKWARD = [
+    r"\input{/etc/hostname}",
+    "<script>alert(1)</script>",
+    "$",
+    "50% & #1 ~ ^^5cinput _ { [x]",
+    r"a $\nocommand$ b",
+    "../../up",
+    "=1+1",
+    "Gérard χ² 宇宙",
+    "[bold]x\x1b[2J",
+]
+
+TARGET = Target(
+    ParameterSpace({"H0": Uniform(50, 90), "tiny": Gaussian(0, 1e-6)}, {"m": 2.0}, labels={"H0": "H_0"}),
+    derived=lambda points: {"h": points[:, 0] / 100},
+)
+
+
+def weighted(method="exact", count=4000, **fields):
+    """H0 = 70 ± 2 and tiny = (1 ± 3)e-7, as weights on draws with other means."""
+    unit = np.random.default_rng(0).normal(size=(count, 2)) * 1.5 + 0.5
+    weights = np.exp((-0.5 * unit**2 + 0.5 * ((unit - 0.5) / 1.5) ** 2).sum(axis=1))
+    defaults = {
+        "log_posterior": -0.5 * (unit**2).sum(axis=1),
+        "best_fit": {"H0": 70.0, "tiny": 1e-7},
+        "chi2_min": 14.5,
+        "log_evidence": -12.0,
+        "log_evidence_error": 0.03,
+        "checks": (Check("agreement", True, "Two runs agree."),),
+    }
+    points = unit * [2, 3e-7] + [70, 1e-7]
+    return posterior_from_samples(method, TARGET, points, weights, **defaults | fields)
+
+
+def moments():
+    estimates = {"H0": Estimate.gaussian(70.1, 2.1), "tiny": Estimate.gaussian(1e-7, 3e-7)}
+    return posterior_from_estimates("paramann", TARGET, estimates)
+
+
+def renamed(name, label):
+    """`weighted` with H0 under another name and label."""
+    posterior = weighted(count=300)
+    fields = {
+        field: {name if key == "H0" else key: value for key, value in getattr(posterior, field).items()}
+        for field in ("parameters", "ranges", "samples", "best_fit")
+    }
+    return replace(posterior, **fields, labels={name: label})
+
+
+def written(path, report, job=None, overwrite=False):
+    with open_run(path, job or {"seed": 3}, overwrite) as folder:
+        write_run(folder, report)
+    return path

@@ -1,0 +1,146 @@
+import json
+import re
+import subprocess
+import sys
+import tomllib
+from dataclasses import replace
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from getdist import loadMCSamples
+
+from friedmann.inference.posterior import Check, Estimate
+from friedmann.parameters.labels import Symbol
+from friedmann.report.page import Interval, Report, Section, Table
+from tests.report.examples import AWKWARD, moments, renamed, weighted, written
+
+
+class Page(HTMLParser):
+    def __init__(self, folder):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed((folder / "report.html").read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def strict_summary(folder):
+    return json.loads((folder / "summary.json").read_text(), parse_constant=pytest.fail)
+
+
+@pytest.fixture(scope="module")
+def simulator_run(tmp_path_factory):
+    failed = Check("coverage", False, "Too narrow.")
+    posteriors = [weighted(details={"ratio": np.float32("nan")}), replace(moments(), checks=(failed,))]
+    report = Report("no problem", posteriors, extra={"minima": {6: np.float64(22.5), 7: np.inf}})
+    job = {"seed": 3, "data": ["a"], "e2": None, "prior": {"w 0": "0:1", "unset": None}}
+    return written(tmp_path_factory.mktemp("simulator"), report, job)
+
+
+def test_the_summary_of_a_fit_records_what_made_it(fitted):
+    folder, posterior, problem = fitted
+    summary = strict_summary(folder)
+    assert (summary["format"], summary["model"], summary["seed"]) == (1, "wcdm", 0)
+    assert [(data["name"], data["points"]) for data in summary["data"]] == [
+        ("chronometers", 31),
+        ("desi-dr2", 13),
+    ]
+    assert summary["data"][0]["hash"] == problem.datasets[0].facts.fingerprint
+    assert summary["priors"]["w0"] == "-3.0:1.0"
+    assert summary["versions"]["numpy"] == np.__version__
+    result = summary["results"]["exact"]
+    assert Estimate(**result["parameters"]["q0"]) == posterior["q0"]
+    assert (result["log_evidence"], result["best_fit"]) == (posterior.log_evidence, posterior.best_fit)
+    assert {"corner.pdf", "data.pdf", "history.pdf", "chains/exact.txt"} <= set(summary["files"])
+    assert all((folder / name).stat().st_size for name in summary["files"])
+
+
+def test_what_does_not_apply_is_null(simulator_run):
+    summary = strict_summary(simulator_run)
+    absent = ("chi2_min", "log_evidence", "ess", "solver_calls")
+    assert [summary["results"]["paramann"][key] for key in absent] == [None] * 4
+    assert summary["results"]["exact"]["details"] == {"ratio": None}
+    assert (summary["minima"], summary["data"], summary["passed"]) == ({"6": 22.5, "7": None}, [], False)
+    job = tomllib.loads((simulator_run / "run.toml").read_text())
+    assert job == {"seed": 3, "data": ["a"], "prior": {"w 0": "0:1"}}
+
+
+def test_the_page_is_self_contained_and_starts_with_its_verdict(simulator_run):
+    page = Page(simulator_run)
+    sources = [attributes["src"] for _, attributes in page.tags if "src" in attributes]
+    assert sources and all(source.startswith("data:") for source in sources)
+    assert all((simulator_run / a["href"]).exists() for _, a in page.tags if "href" in a)
+    order = ["Failed 1 of 2 checks", "Too narrow.", "70.1 ± 2.1", "Marginal posteriors"]
+    assert sorted(order, key=page.text.index) == order
+    assert "Failed 1 of 2 checks" in (simulator_run / "table.tex").read_text()
+
+
+def test_the_table_compiles_alone_and_inside_a_paper(fitted, tmp_path, pdflatex):
+    table = tmp_path / "table.tex"
+    table.write_text((fitted[0] / "table.tex").read_text())
+    assert r"$\Omega_{\mathrm{m}}$ & $0.29" in table.read_text()
+    pdflatex(table)
+    paper = tmp_path / "paper.tex"
+    paper.write_text(r"\documentclass{article}\begin{document}\input{table}\typeout{went on}\end{document}")
+    assert "went on" in pdflatex(paper)
+
+
+@pytest.fixture(scope="module")
+def awkward_run(tmp_path_factory):
+    everything = " ".join(AWKWARD)
+    posterior = replace(renamed("a b*", AWKWARD[0]), method="../x $", remarks=tuple(AWKWARD))
+    posterior = replace(posterior, labels={**posterior.labels, "tiny": AWKWARD[4]})
+    rows = [[text, Symbol(text), Symbol("x", text, text), Interval(1e-7, 0, 3e-7)] for text in AWKWARD]
+    report = Report(
+        everything,
+        [posterior, replace(posterior, method="_" + AWKWARD[1])],
+        sections=[Section(everything, [*AWKWARD, Table(everything, AWKWARD[:4], rows)])],
+        checks=[Check(everything, False, everything)],
+        citations=["a\n@preamble{x}"],
+    )
+    return written(tmp_path_factory.mktemp("awkward") / "run", report, {"model": everything})
+
+
+def test_users_words_stay_text_in_the_page_and_in_file_names(awkward_run):
+    page = Page(awkward_run)
+    assert "script" not in dict(page.tags)
+    assert all(text in page.text for text in AWKWARD)
+    assert list(awkward_run.parent.iterdir()) == [awkward_run]
+    assert all(re.fullmatch(r"(chains/)?[\w-]+\.\w+", name) for name in strict_summary(awkward_run)["files"])
+    assert "@preamble" not in (awkward_run / "references.bib").read_text()
+
+
+def test_users_words_stay_text_in_latex(awkward_run, pdflatex):
+    assert r"\input{" not in (awkward_run / "table.tex").read_text()
+    assert "hostname" not in pdflatex(awkward_run / "table.tex")
+
+
+def test_users_words_stay_text_in_getdist(awkward_run):
+    names = loadMCSamples(str(awkward_run / "chains" / "x"), no_cache=True).paramNames.names
+    assert [(name.name, name.label, name.isDerived) for name in names[:2]] == [
+        ("a_b_", r"\mathrm{a\_b\_}", False),
+        ("tiny", r"\mathrm{tiny}", False),
+    ]
+
+
+def test_writing_a_report_changes_no_matplotlib_setting(tmp_path):
+    script = """
+import sys, matplotlib
+from friedmann.report.page import Figure, Report
+from friedmann.report.style import warm_up
+from tests.report.examples import written
+matplotlib.rcParams.update({"text.usetex": True, "font.size": 31})
+before = repr(dict.items(matplotlib.rcParams))
+warm_up()
+figure = Figure("f", "", lambda canvas: canvas.subplots().set_title("%#&"))
+written(sys.argv[1], Report("", headline=[figure]))
+assert repr(dict.items(matplotlib.rcParams)) == before and "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, cwd=Path(__file__).parents[2])
+    assert b"/Type3" not in (tmp_path / "f.pdf").read_bytes()
