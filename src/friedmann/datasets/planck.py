@@ -33,7 +33,7 @@ _TO_D_ELL = ELL * (ELL + 1) / (2 * np.pi)
 
 @dataclass(frozen=True, eq=False)
 class LowBins:
-    """Bins in which ln(mean D_ℓ − offset) is normal. `windows` takes the three spectra, joined, to the means."""
+    """Bins in which ln(mean D_ℓ − offset) is normal. `windows` takes the joined spectra to the means."""
 
     windows: Array
     mu: Array

@@ -1,6 +1,5 @@
 """What earlier fits to spectra left in the cache: this fit's own journal, and others' points."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from friedmann.arrays import Array, Values
+from friedmann.arrays import Array
 from friedmann.cmb.build import recipe
 from friedmann.cmb.request import Request, Spectrum
 from friedmann.cmb.solver import cached_result
-from friedmann.cmb.theory import requests
 from friedmann.errors import InputError
+from friedmann.fitting.spectra_likelihood import SolverLikelihood
 from friedmann.parameters.space import lattice
-from friedmann.problem import Problem
 from friedmann.storage import cache_folder, cached_arrays, fingerprint, load_arrays, save_arrays
 
 _FORMAT = 1
@@ -24,29 +22,20 @@ _MOST_EARLIER_POINTS = 1500
 
 @dataclass(frozen=True)
 class History:
-    """Fits are told apart by what their model does, not by its name or its code.
+    """Fits are told apart by what their model does, not by its name or its code."""
 
-    Attributes:
-        names: The sampled parameters that CLASS needs.
-        columns: Picks from the Problem's values all that CLASS needs.
-        carried: Whether points are within CLASS's known limits.
-    """
-
-    problem: Problem
-    names: tuple[str, ...]
-    columns: Callable[[Values], Values]
-    carried: Callable[[Values], Array]
+    likelihood: SolverLikelihood
 
     @cached_property
     def journal(self) -> Path:
         """The folder of this very fit: the same model, priors and data."""
-        space = self.problem.space
+        space = self.likelihood.problem.space
         probes = space.from_unit(lattice(2**12, space.dimension))
-        allowed = space.allows(probes) & self.carried(space.values(probes))
-        asked = requests(self.problem.model, self.columns(space.values(probes[allowed][:8])))
+        allowed = space.allows(probes) & self.likelihood.carried(space.values(probes))
+        asked = self.likelihood.requests(probes[allowed][:8])
         behaviour = [request.key() if isinstance(request, Request) else request.reason for request in asked]
         priors = [(name, str(prior)) for name, prior in space.priors.items()]
-        data = sorted(dataset.facts.fingerprint for dataset in self.problem.datasets)
+        data = sorted(dataset.facts.fingerprint for dataset in self.likelihood.problem.datasets)
         return self._family / fingerprint(behaviour, allowed, priors, dict(space.fixed), data)[:24]
 
     def earlier_points(self) -> Array:
@@ -60,17 +49,17 @@ class History:
 
     def share(self, points: Array) -> None:
         """Offer the points of a finished fit to later ones."""
-        columns = [self.problem.names.index(name) for name in self.names]
+        columns = [self.likelihood.problem.names.index(name) for name in self.likelihood.names]
         with suppress(OSError):
             save_arrays(self.journal / "finished.safetensors", {"points": points[:, columns]}, {})
 
     @property
     def _family(self) -> Path:
-        return cache_folder("designs") / fingerprint(_FORMAT, recipe(), self.names)[:24]
+        return cache_folder("designs") / fingerprint(_FORMAT, recipe(), self.likelihood.names)[:24]
 
     def _search(self) -> Array:
-        space = self.problem.space
-        offered = [np.empty((0, len(self.names)))]
+        space = self.likelihood.problem.space
+        offered = [np.empty((0, len(self.likelihood.names)))]
         for path in sorted(
             self._family.glob("*/finished.safetensors"), key=lambda path: -path.stat().st_mtime
         ):
@@ -81,6 +70,6 @@ class History:
         points = space.from_unit(np.full((len(shared), space.dimension), 0.5))
         if not len(points):
             return points
-        points[:, [space.names.index(name) for name in self.names]] = shared
-        asked = requests(self.problem.model, self.columns(space.values(points)))
+        points[:, [space.names.index(name) for name in self.likelihood.names]] = shared
+        asked = self.likelihood.requests(points)
         return points[[isinstance(cached_result(request), Spectrum) for request in asked]]

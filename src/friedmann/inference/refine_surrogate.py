@@ -21,8 +21,8 @@ def fewest_points(features: int) -> int:
 class Surrogate:
     """A plane, and kriging for what the plane misses.
 
-    Samplers search the whole prior, where kriging would swing wildly. So beyond `box`, a little wider than the
-    training points, its part is held at the value on the box, and only the plane goes on.
+    Samplers search the whole prior, where kriging would swing wildly. So beyond `box`, a little wider than
+    the training points, its part is held at the value on the box, and only the plane goes on.
     """
 
     kriging: Kriging

@@ -58,7 +58,7 @@ class Trial:
 
     def checks(self, names: Sequence[str]) -> list[Check]:
         """The verdicts, for a posterior of the parameters `names`."""
-        failed = int(np.isnan(self.errors).sum())
+        solved = int((~np.isnan(self.errors)).sum())
         shifts = ", ".join(f"{name} {shift:+.3f}" for name, shift in zip(names, self.shifts, strict=True))
         accurate, unwalled = self.error <= ALLOWED_ERROR, self.tail_error <= 1
         advice = " Narrow the priors, or add data that close the widest degeneracy."
@@ -66,8 +66,8 @@ class Trial:
             Check(
                 "emulator error",
                 accurate,
-                f"χ² is off by {self.error:.3f} rms (at most {ALLOWED_ERROR}) on {len(self.errors) - failed} fresh "
-                f"solver calls at posterior samples. That shifts the means, in σ, by: {shifts}."
+                f"χ² is off by {self.error:.3f} rms (at most {ALLOWED_ERROR}) on {solved} fresh solver "
+                f"calls at posterior samples. That shifts the means, in σ, by: {shifts}."
                 + ("" if accurate else advice),
             ),
             Check(

@@ -1,0 +1,37 @@
+from dataclasses import replace
+
+import pytest
+
+from friedmann.cmb.build import ensure_built
+from friedmann.cmb.theory import AUTHORS, requests
+from friedmann.cosmology.catalogue import lcdm
+
+COARSE = {
+    "l_linstep": 400,
+    "l_logstep": 2,
+    "q_linstep": 4,
+    "k_step_sub": 1,
+    "k_step_super": 0.05,
+    "delta_l_max": 50,
+}
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """A cache that holds the build and no spectra."""
+    built = ensure_built()
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache" / "class").symlink_to(built.parent)
+    monkeypatch.setenv("FRIEDMANN_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def coarse():
+    """Makes requests that CLASS answers quickly and badly."""
+
+    def request(h0=67.0, **settings):
+        (full,) = requests(lcdm, {"H0": h0}, AUTHORS)
+        return replace(full, settings={**full.settings, **COARSE, **settings})
+
+    return request

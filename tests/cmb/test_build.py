@@ -1,0 +1,88 @@
+import shutil
+import subprocess
+import sys
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from friedmann.cmb import build
+from friedmann.cmb.request import ELL, LOG_A, Component, Request
+from friedmann.cmb.solver import Solver
+from friedmann.cmb.theory import AUTHORS, requests
+from friedmann.cosmology.catalogue import finite_temperature
+from friedmann.errors import InputError
+
+PACKAGE = f"classy-{build.VERSION}.tar.gz"
+
+
+@pytest.mark.solver
+def test_with_both_terms_zero_the_spectra_are_those_of_unpatched_class(tmp_path):
+    built = build.ensure_built()
+    with tarfile.open(built.parent / PACKAGE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    stock = tmp_path / f"classy-{build.VERSION}"
+    # CLASS's own main program, and its own versions of the two files that the patch changes.
+    sources = [stock / name for name in ("main/class.c", "source/background.c", "external/Halofit/halofit.c")]
+    for source in sources:
+        build.compile_file(stock, source, stock / f"{source.stem}.o")
+    shared = [path for path in built.glob("*.o") if path.stem not in ("driver", "background", "halofit")]
+    build.link([*shared, *stock.glob("*.o")], stock / "class")
+    (request,) = requests(finite_temperature, {"Omega_Lambda2": 0, "Omega_Lambda3": 0}, AUTHORS)
+    lines = [f"{name} = {value}" for name, value in request.settings.items()]
+    (stock / "run.ini").write_text("\n".join([*lines, "root = out", "overwrite_root = yes", ""]))
+    subprocess.run([stock / "class", "run.ini"], cwd=stock, check=True, capture_output=True)
+    expected = np.loadtxt(stock / "out_cl_lensed.dat")[: len(ELL), 1:3].T * 2.725e6**2
+
+    # Zero terms send no table, so send one of zeros too: that takes the patched lines.
+    zeros = Request(request.settings, Component(np.zeros(len(LOG_A)), "vacuum"), request.temperature)
+    for spectrum in Solver().solve([request, zeros]):
+        np.testing.assert_allclose([spectrum.tt, spectrum.ee], expected, rtol=1e-6)
+    assert "classy" not in sys.modules
+
+
+def test_a_missing_compiler_is_named_with_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setenv("FRIEDMANN_CACHE", str(tmp_path))
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(InputError, match=r"no-such-compiler.*apt install g\+\+"):
+        build.ensure_built()
+
+
+@pytest.mark.solver
+def test_a_source_package_with_another_hash_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "index").mkdir()
+    (tmp_path / "index" / PACKAGE).write_bytes(b"something else")
+    monkeypatch.setenv("FRIEDMANN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "index"))
+    with pytest.raises(InputError, match=f"(?s)Could not fetch.*{build.SHA256}"):
+        build.ensure_built()
+
+
+@pytest.mark.solver
+def test_interrupted_and_concurrent_builds_leave_one_whole_build(tmp_path, monkeypatch):
+    real = build.ensure_built()
+    (tmp_path / "class").mkdir()
+    shutil.copy(real.parent / PACKAGE, tmp_path / "class")
+    monkeypatch.setenv("FRIEDMANN_CACHE", str(tmp_path))
+    monkeypatch.setattr(build, "compile_file", lambda tree, source, target: target.touch())
+    links = []
+
+    def link(objects, program):
+        program.write_text("half")
+        links.append(program)
+        if len(links) == 1:
+            raise KeyboardInterrupt
+        program.write_text("whole")
+
+    monkeypatch.setattr(build, "link", link)
+    with pytest.raises(KeyboardInterrupt):
+        build.ensure_built()
+    (tmp_path / "class" / f".{real.name}-killed").mkdir()
+    with ThreadPoolExecutor(3) as pool:
+        (folder,) = set(pool.map(lambda _: build.ensure_built(), range(3)))
+    assert len(links) == 2
+    assert (folder / build.PROGRAM).read_text() == "whole"
+    assert "extra_at" in (folder / "source" / "background.c").read_text()
+    assert [path for path in (tmp_path / "class").iterdir() if path.is_dir()] == [folder]

@@ -1,0 +1,151 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from friedmann.cmb.request import ELL, LOG_A, Component, Failure
+from friedmann.cmb.solver import Solver
+from friedmann.cmb.theory import AUTHORS, PLANCK, Settings, requests, spectra, spectrum
+from friedmann.cmb.thermal import hubble_at_temperature
+from friedmann.cosmology.catalogue import cpl, finite_temperature, lcdm
+from friedmann.cosmology.model import dark_energy, expansion
+from friedmann.errors import InputError
+
+
+def rms(values):
+    return np.sqrt(np.mean(values**2, axis=-1))
+
+
+@dark_energy
+def emergent(z, delta):
+    return 1 - np.tanh(delta * np.log10(1 + z))
+
+
+def camb_spectra(w=None):
+    import camb
+
+    settings = camb.set_params(
+        H0=PLANCK["H0"], ombh2=PLANCK["omega_b"], omch2=PLANCK["omega_cdm"], mnu=0.06,
+        As=1e-10 * np.exp(PLANCK["logA"]), ns=PLANCK["n_s"], tau=PLANCK["tau"],
+        lmax=2700, lens_potential_accuracy=1, halofit_version="takahashi",
+    )  # fmt: skip
+    if w is not None:
+        a = np.geomspace(1e-8, 1, 1000)
+        settings.DarkEnergy = camb.dark_energy.DarkEnergyPPF()
+        settings.DarkEnergy.set_w_a_table(a, w(a))
+    return camb.get_results(settings).get_lensed_scalar_cls(CMB_unit="muK")[ELL, :2].T
+
+
+@pytest.mark.solver
+def test_the_response_to_the_two_terms_is_that_of_the_authors_fork(reference_folder):
+    values = {
+        "H0": 67.81, "omega_b": 0.0223828, "omega_cdm": 0.1201075, "logA": np.log(21.00549), "n_s": 0.9660499,
+        "tau": 0.05430842, "Omega_Lambda2": np.array([0, -2.061e-8, 1.7e-7, 1.6e-7, 2e-6]),
+        "Omega_Lambda3": np.array([0, 0.00425, 0.001, -0.015, 0]),
+    }  # fmt: skip
+    base, *others = spectra(finite_temperature, values, AUTHORS)
+    reference = np.loadtxt(reference_folder / "finite_temperature_response.tsv", skiprows=1)[:, 1:].T
+    assert rms(np.array([other.tt / base.tt for other in others]) - reference[0::2]).max() < 5e-4
+    assert rms(np.array([other.ee / base.ee for other in others]) - reference[1::2]).max() < 8e-4
+
+
+@pytest.mark.solver
+def test_a_users_dark_energy_changes_the_spectra_as_it_does_in_camb():
+    plain, changed = spectrum(finite_temperature), spectrum(emergent, {"delta": 1.0})
+    expected_plain = camb_spectra()
+    expected = camb_spectra(lambda a: -1 - (1 + np.tanh(-np.log10(a))) / (3 * np.log(10))) / expected_plain
+    assert abs(plain.tt / expected_plain[0] - 1).max() < 0.01
+    assert rms(expected - 1).min() > 0.02
+    change = np.array([changed.tt / plain.tt, changed.ee / plain.ee])
+    assert rms(change - expected).max() < 0.002
+    # Perturbations of the dark energy show at the lowest multipoles alone.
+    assert abs(change - expected)[0, :10].max() < 0.005
+    assert plain.derived["r_drag"] == pytest.approx(147.057, abs=0.06)
+
+
+@pytest.mark.solver
+def test_a_density_that_changes_sign_matches_classes_own_fluid_with_a_negative_lambda(coarse):
+    a, settings = np.exp(LOG_A), coarse().settings | {"non_linear": "halofit"}
+    density = a ** (-3 * (1 - 1.2 - 0.3)) * np.exp(0.9 * (1 - a)) - 0.3
+    assert density.min() < 0 < density.max()
+    tabulated = replace(coarse(), settings=settings, component=Component(density, "ppf"))
+    own = coarse(Omega_fld=1.0, w0_fld=-1.2, wa_fld=-0.3, non_linear="halofit")
+    ours, theirs = Solver().solve([tabulated, own])
+    np.testing.assert_allclose(ours.tt[:30], theirs.tt[:30], rtol=1e-3)
+    assert rms(ours.tt / theirs.tt - 1) < 1e-3
+
+
+@pytest.mark.parametrize(("kind", "w"), [("conserved", 1 / 3), ("ppf", 1 / 3), ("vacuum", -1)])
+def test_the_pressure_of_a_power_law(kind, w):
+    density = -1e-7 * np.exp(-4 * LOG_A)
+    _, rho, pressure, gradient = Component(density, kind).table().T
+    np.testing.assert_allclose(rho + pressure, (1 + w) * density, rtol=1e-4, atol=1e-12)
+    np.testing.assert_allclose(gradient, -4 * w * density, rtol=1e-3)
+    assert (rho < 0).all()
+
+
+def test_the_key_follows_what_determines_the_spectrum_and_nothing_else():
+    @dark_energy
+    def by_hand(z, w0, wa):
+        a = 1 / (1 + z)
+        return 5 * a ** (-3 * (1 + w0 + wa)) * np.exp(-3 * wa * (1 - a))
+
+    def key(model=cpl, settings=Settings(), **values):  # noqa: B008
+        return requests(model, {"w0": -0.8, "wa": -0.6} | values, settings)[0].key()
+
+    assert key(by_hand) == key()
+    assert key(w0=-1, wa=0) == requests(lcdm, {})[0].key()
+    keys = [
+        key(),
+        key(w0=-0.80001),
+        *(key(**{name: value * 1.000001 + 1e-9}) for name, value in PLANCK.items()),
+    ]
+    keys += [
+        key(settings=Settings(**option))
+        for option in ({"nonlinear": False}, {"gauge": "newtonian"}, {"temperature": 2.7})
+    ]
+    smooth = replace(cpl, perturbations="none")
+    keys += [key(smooth), key(smooth, Settings(conserved_pressure=True))]
+    assert len(set(keys)) == len(keys)
+
+
+@pytest.mark.parametrize(
+    ("density", "reason"),
+    [
+        (lambda z: 1 + 1e-3 * (1 + z) ** 3.5, "earliest times"),
+        (lambda z: np.where(z < 1.7, 1.0, -1.0), "jumps near z = 1.7"),
+        (lambda z: np.sqrt(1 - z / 2e3), "finite"),
+        (lambda z: 1 - 40 * z * np.exp(-z), "not positive"),
+    ],
+)
+def test_what_class_cannot_carry_is_refused_with_the_reason(density, reason):
+    (failure,) = requests(dark_energy(density), {})
+    assert isinstance(failure, Failure)
+    assert reason in failure.reason
+
+
+@pytest.mark.parametrize(
+    ("model", "values", "message"),
+    [
+        (expansion(lambda z, fluids: fluids + 0.7), {}, "modified gravity"),
+        (replace(cpl, perturbations="unknown"), {}, "perturbations"),
+        (lcdm, {"w0": -0.9}, "Unknown parameter 'w0'"),
+        (lcdm, {"Omega_m": 0.3}, "derived"),
+        (lcdm, {"omega_b": 0.2}, "helium"),
+        (lcdm, {"m_nu": -0.1}, "negative"),
+        (emergent, {}, "a value for delta"),
+    ],
+)
+def test_bad_input_is_named(model, values, message):
+    with pytest.raises(InputError, match=message):
+        spectrum(model, values)
+
+
+def test_the_expansion_rate_against_temperature_is_equation_21():
+    t, h2, second, third = np.geomspace(2.8, 1e6, 30), 0.49, 4e-6, -0.05
+    values = {"H0": 70, "omega_b": 0.022, "omega_cdm": 0.12, "Omega_Lambda2": second, "Omega_Lambda3": third}
+    first = 1 - 0.142 / h2 - second - third
+    inside = 1.523e-5 * t + 0.142 + h2 * (first * (2.725 / t) ** 3 + second * t / 2.725 + third * 2.725 / t)
+    rate = hubble_at_temperature(finite_temperature, t, values, AUTHORS)
+    # The paper's radiation term is that of three neutrinos, not 3.044: 0.3% in H.
+    np.testing.assert_allclose(rate, 7.204e-19 * t**1.5 * np.sqrt(inside), rtol=4e-3)
