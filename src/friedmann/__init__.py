@@ -23,8 +23,13 @@ if TYPE_CHECKING:
     from friedmann.fitting.define import define as define
     from friedmann.fitting.to_cobaya import to_cobaya as to_cobaya
     from friedmann.inference.posterior import Posterior as Posterior
+    from friedmann.inference.simulator import simulator as simulator
     from friedmann.jobs.fit import fit as fit
+    from friedmann.jobs.forecast import forecast as forecast
+    from friedmann.jobs.predict import predict as predict
     from friedmann.jobs.profile import profile as profile
+    from friedmann.jobs.significance import significance as significance
+    from friedmann.jobs.train import train as train
     from friedmann.parameters.priors import Gaussian as Gaussian
     from friedmann.parameters.priors import LogUniform as LogUniform
     from friedmann.parameters.priors import Uniform as Uniform
@@ -48,6 +53,7 @@ _MODULES = {
     "define": "fitting.define",
     "expansion": "cosmology.model",
     "fit": "jobs.fit",
+    "forecast": "jobs.forecast",
     "formula_model": "cosmology.formula",
     "hubble_data": "datasets.own",
     "implicit": "cosmology.equations",
@@ -56,11 +62,15 @@ _MODULES = {
     "load_dataset": "datasets.catalogue",
     "load_model": "cosmology.loading",
     "ode": "cosmology.equations",
+    "predict": "jobs.predict",
     "profile": "jobs.profile",
     "read_data": "datasets.files",
+    "significance": "jobs.significance",
+    "simulator": "inference.simulator",
     "supernova_data": "datasets.own",
     "to_astropy": "cosmology.to_astropy",
     "to_cobaya": "fitting.to_cobaya",
+    "train": "jobs.train",
 }
 __all__ = list(_MODULES)
 

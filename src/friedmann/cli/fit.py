@@ -18,6 +18,9 @@ def fit(
     ess: int | None = None,
     max_steps: int | None = None,
     recipe: Literal["paper"] | None = None,
+    simulator: str | None = None,
+    simulations: int | None = None,
+    steps: int | None = None,
     scheduler: str | None = None,
 ) -> int:
     """Fit a model to data, check the result, and write a run folder.
@@ -42,6 +45,12 @@ def fit(
         The most steps of each metropolis chain. The default is 20,000.
     recipe
         Run paramann and metropolis exactly as the ParamANN paper does.
+    simulator
+        Your own simulator, as FILE.py:NAME, in place of a model. --data is then a file of its numbers.
+    simulations
+        How many paramann and neural draw: by default up to a million, or 100,000 of your own simulator.
+    steps
+        Training steps of the flow.
     scheduler
         The address of a Dask scheduler, for the CLASS calls of a Planck fit.
     """
@@ -49,11 +58,12 @@ def fit(
 
     flags = {"method": method, "seed": seed, "out": out, "ess": ess, "max_steps": max_steps}
     flags |= {"recipe": recipe, "scheduler": scheduler, **options.given()}
+    flags |= {"simulator": simulator, "simulations": simulations, "steps": steps}
     settings = FitSettings.read({name: value for name, value in flags.items() if value is not None}, config)
-    problem = settings.problem()
 
-    from friedmann.jobs.fit import run_fit, title
+    from friedmann.jobs.fit import run_fit, subject_of, title
     from friedmann.jobs.naming import default_folder
 
+    problem = subject_of(settings)
     out = out or settings.out or default_folder(title(problem), settings.table())
     return conclude(run_fit(problem, settings, out, overwrite), out)

@@ -30,6 +30,10 @@ app.command(profile.profile)
 app.command(spectrum.spectrum)
 app.command(models.models)
 app.command(data.app, name="data")
+app.command("friedmann.cli.train:train")
+app.command("friedmann.cli.predict:predict")
+app.command("friedmann.cli.forecast:forecast")
+app.command("friedmann.cli.forecast:significance")
 app.command(reproduce)
 
 

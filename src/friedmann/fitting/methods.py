@@ -19,8 +19,8 @@ from friedmann.problem import Problem
 METHODS: dict[str, tuple[str, ...]] = {
     "exact": ("DelMoral2006", "Cornuet2012"),
     "metropolis": ("Hastings1970", "GelmanRubin1992"),
-    "paramann": (),
-    "neural": (),
+    "paramann": ("Pal2024",),
+    "neural": ("Papamakarios2016", "Dax2023", "Talts2018"),
 }
 _LARGEST_CHI2_ERROR = 0.005
 

@@ -19,7 +19,7 @@ from friedmann.networks.flow import Flow
 from friedmann.parameters.space import ParameterSpace, lattice
 from friedmann.progress import progress
 
-_SIMULATIONS, _KEPT, _KEPT_AMORTISED = 1_000_000, 250_000, 500_000
+_SIMULATIONS, _KEPT, _KEPT_AMORTISED = 600_000, 200_000, 600_000
 _VALIDATION, _TEST = 4000, 4000
 _RAW_DRAWS, _DRAWS_PER_TEST, _DRAWS_PER_DATASET = 40_000, 100, 512
 
@@ -60,7 +60,7 @@ class Network:
         return mean, width
 
     def draws(self, summaries: Array, uniform: Array) -> tuple[Array, Array, Array]:
-        """For each summary and row of `uniform`: a point of the unit cube, ln q, and whether it is allowed."""
+        """For each summary and row of `uniform`: a point of the unit cube, ln q, and if it is allowed."""
         shape = len(summaries), *uniform.shape[1:]
         flat = np.broadcast_to(uniform, shape).reshape(-1, shape[2])
         unit, log_density = self.flow.sample(flat, summaries.repeat(shape[1], axis=0))

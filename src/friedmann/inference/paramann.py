@@ -40,10 +40,10 @@ class Recipe:
             compressing, and leave the targets unscaled.
     """
 
-    network: networks.Recipe = networks.Recipe((32, 32), 12, 256, 4e-3, "heteroscedastic", cosine_decay=True)  # noqa: RUF009
+    network: networks.Recipe = networks.Recipe((32, 32), 8, 256, 4e-3, "heteroscedastic", cosine_decay=True)  # noqa: RUF009
     members: int = 8
     simulations: int = 1_000_000
-    kept: int = 250_000
+    kept: int = 360_000
     validation: int = 5000
     test: int = 5000
     plain: bool = False

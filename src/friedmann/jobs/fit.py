@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from friedmann.cosmology.catalogue import MODELS
 from friedmann.cosmology.model import Model
 from friedmann.errors import InputError
@@ -13,19 +15,22 @@ from friedmann.fitting.define import DataSpec, PriorSpec, as_list, define, read_
 from friedmann.fitting.methods import METHODS, options_of, solve
 from friedmann.fitting.model_check import check_model
 from friedmann.inference.posterior import Posterior
+from friedmann.inference.simulator import Simulator
 from friedmann.jobs.settings import PYTHON_OBJECT, FitSettings
+from friedmann.jobs.simulated import Experiment, experiment_report
 from friedmann.problem import Problem
 from friedmann.report.diagnostics import method_sections
 from friedmann.report.folder import open_run
+from friedmann.report.networks import raw_table
 from friedmann.report.page import Report
 from friedmann.report.run import write_run
 
 
 def fit(
-    model: str | Model | Problem = "olcdm",
-    data: DataSpec | Sequence[DataSpec] | None = None,
+    model: str | Model | Problem | Simulator = "olcdm",
+    data: DataSpec | Sequence[DataSpec] | ArrayLike | None = None,
     *,
-    method: str = "exact",
+    method: str | None = None,
     priors: Mapping[str, PriorSpec] | None = None,
     fixed: Mapping[str, float] | None = None,
     seed: int = 0,
@@ -35,17 +40,37 @@ def fit(
 ) -> Posterior:
     """The checked posterior of a model on data, or of a Problem. With `out`, also write a run folder.
 
-    `options` are those of the command line: ess, max_steps, recipe and scheduler. A failed check raises no
-    exception: it is in `posterior.checks`, and is announced on standard error.
+    The method defaults to "exact", or to "neural" for a simulator, whose `data` are the observed numbers.
+    `options` are those of the command line: ess, max_steps, recipe, simulations, steps and scheduler. A
+    failed check raises no exception: it is in `posterior.checks`, and is announced on standard error.
     """
-    problem, table = problem_and_table(model, data, priors, fixed)
-    settings = FitSettings.read(table | options | {"method": method, "seed": seed})
+    problem, table = subject_and_table(model, data, priors, fixed)
+    settings = FitSettings.read(
+        table | options | {"seed": seed} | ({} if method is None else {"method": method})
+    )
     if out is None:
         report = fit_report(problem, settings)
     else:
         report = run_fit(problem, settings, Path(out), overwrite)
     announce_failures(report)
     return report.posteriors[0]
+
+
+def subject_and_table(
+    model: str | Model | Problem | Simulator,
+    data: Any,
+    priors: Mapping[str, PriorSpec] | None,
+    fixed: Mapping[str, float] | None,
+) -> tuple[Problem | Experiment, dict[str, Any]]:
+    """As `problem_and_table`, for a simulator too."""
+    if not isinstance(model, Simulator):
+        return problem_and_table(model, data, priors, fixed)
+    experiment = Experiment.of(model, data, priors or {}, fixed or {})
+    return experiment, experiment.table()
+
+
+def subject_of(settings: FitSettings) -> Problem | Experiment:
+    return settings.problem() if settings.simulator is None else Experiment.from_settings(settings)
 
 
 def problem_and_table(
@@ -86,7 +111,7 @@ def announce_failures(report: Report) -> None:
             console.print(f"FAILED check{f' of {method}' if method else ''}, {check.name}: {check.detail}")
 
 
-def run_fit(problem: Problem, settings: FitSettings, out: Path, overwrite: bool) -> Report:
+def run_fit(problem: Problem | Experiment, settings: FitSettings, out: Path, overwrite: bool) -> Report:
     """Fit into a run folder, which is claimed before any work is done."""
     with open_run(out, settings.table(), overwrite) as folder:
         report = fit_report(problem, settings)
@@ -94,14 +119,22 @@ def run_fit(problem: Problem, settings: FitSettings, out: Path, overwrite: bool)
     return report
 
 
-def fit_report(problem: Problem, settings: FitSettings) -> Report:
-    """Check the model, run each method, and say what they found."""
+def method_options(settings: FitSettings) -> dict[str, dict[str, Any]]:
+    """The options that each method takes. One that none of them takes is refused."""
     options = {method: options_of(method, settings.options()) for method in settings.method}
     for option in settings.options():
         if not any(option in taken for taken in options.values()):
             raise InputError(f"The option {option} means nothing to the method {' or '.join(options)}.")
-    if settings.scheduler is not None and "spectra" not in problem.needs:
+    return options
+
+
+def fit_report(problem: Problem | Experiment, settings: FitSettings) -> Report:
+    """Check the model, run each method, and say what they found."""
+    options = method_options(settings)
+    if settings.scheduler is not None and (isinstance(problem, Experiment) or "spectra" not in problem.needs):
         raise InputError("A scheduler runs CLASS, and these data need no spectra.")
+    if isinstance(problem, Experiment):
+        return experiment_report(problem, settings.seed, options)
     problem = replace(problem, remarks=(*problem.remarks, *check_model(problem, settings.seed)))
     emulation = None
     if "spectra" in problem.needs:
@@ -121,10 +154,13 @@ def fit_report(problem: Problem, settings: FitSettings) -> Report:
         title(problem),
         posteriors,
         problem,
+        headline=[table for posterior in posteriors for table in raw_table(posterior)],
         sections=[section for posterior in posteriors for section in method_sections(posterior)],
         citations=[key for method in options for key in METHODS[method]],
     )
 
 
-def title(problem: Problem) -> str:
+def title(problem: Problem | Experiment) -> str:
+    if isinstance(problem, Experiment):
+        return problem.name
     return f"{problem.model.name} on {', '.join(dataset.facts.name for dataset in problem.datasets)}"

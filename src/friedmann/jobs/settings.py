@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from friedmann.cosmology.formula import formula_model
+from friedmann.cosmology.model import Model
 from friedmann.datasets.specs import absolute_spec
 from friedmann.errors import InputError, unknown_name
 from friedmann.fitting.define import define
@@ -72,6 +73,7 @@ class ProblemSettings(BaseModel):
 
     @classmethod
     def _validated(cls, table: Mapping[str, Any], source: str) -> Self:
+        table = {key.replace("-", "_"): value for key, value in table.items()}
         for key in table:
             if key not in cls.model_fields:
                 raise InputError(f"{source}{unknown_name('setting', key, cls.model_fields)}")
@@ -93,11 +95,11 @@ class ProblemSettings(BaseModel):
         return self.model_copy(update=changes)
 
     def problem(self) -> Problem:
-        for name in (self.model or "", *self.data):
-            if name.startswith(PYTHON_OBJECT):
-                raise InputError(f"This run used the {name}. Name its source instead, as FILE.py:NAME.")
-        model = formula_model(self.e2) if self.e2 is not None else self.model or "olcdm"
-        return define(model, self.data, priors=self.prior, fixed=self.fix)
+        refuse_python_objects(self.model, *self.data)
+        return define(self.chosen_model(), self.data, priors=self.prior, fixed=self.fix)
+
+    def chosen_model(self) -> str | Model:
+        return formula_model(self.e2) if self.e2 is not None else self.model or "olcdm"
 
     def table(self) -> dict[str, Any]:
         """What determines the numbers: the content of run.toml."""
@@ -129,10 +131,32 @@ class FitSettings(RunSettings):
     max_steps: int | None = Field(default=None, ge=20, le=100_000)
     recipe: Literal["paper"] | None = None
     scheduler: str | None = None
+    simulator: str | None = None
+    simulations: int | None = Field(default=None, ge=2000, le=20_000_000)
+    steps: int | None = Field(default=None, ge=1, le=1_000_000)
+
+    def _anchored(self, folder: Path) -> Self:
+        if self.simulator is None:
+            return super()._anchored(folder)
+        if self.model is not None or self.e2 is not None:
+            raise InputError("Give a model or a simulator, not both.")
+        source = split_spec(self.simulator)
+        simulator = f"{(folder / source[0]).absolute()}:{source[1]}" if source else self.simulator
+        method = self.method if "method" in self.model_fields_set else ["neural"]
+        changes = {"model": None, "simulator": simulator, "method": method}
+        return super()._anchored(folder).model_copy(update=changes)
 
     def options(self) -> dict[str, Any]:
         """The settings that are meant for methods."""
-        return self.model_dump(exclude_none=True, include={"ess", "max_steps", "recipe"})
+        return self.model_dump(
+            exclude_none=True, include={"ess", "max_steps", "recipe", "simulations", "steps"}
+        )
+
+
+def refuse_python_objects(*names: str | None) -> None:
+    for name in names:
+        if name and name.startswith(PYTHON_OBJECT):
+            raise InputError(f"This run used the {name}. Name its source instead, as FILE.py:NAME.")
 
 
 def _assignments(option: str, value: Any) -> dict[str, Any]:

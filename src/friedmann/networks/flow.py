@@ -6,7 +6,7 @@ mixture transformer of Huang et al. (2018) and Ho et al. (2019). The cut keeps e
 and lets the density stay finite at a face, as it does where a prior limits the posterior.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,6 +63,17 @@ class Flow:
         """ln q(points | context). `context` has one row, or one for each point."""
         inside = ((points >= 0) & (points <= 1)).all(axis=1)
         return np.where(inside, self._walk(points.clip(0, 1), context, widen, draw=False)[1], -np.inf)
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Plain named arrays, for `storage.save_arrays`."""
+        layers = {f"layers.{depth}": layer for depth, layer in enumerate(self.layers)}
+        return {"centre": self.centre, "root": self.root, "validation_loss": self.validation_loss, **layers}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Flow":
+        depths = range(sum(name.startswith("layers.") for name in arrays))
+        layers = tuple(arrays[f"layers.{depth}"] for depth in depths)
+        return cls(arrays["centre"], arrays["root"], layers, arrays["validation_loss"])
 
     def _walk(self, given: Array, context: Array, widen: float, draw: bool) -> tuple[Array, Array]:
         known = context.shape[1]

@@ -29,8 +29,8 @@ _OPTIMISER = optax.chain(optax.clip_by_global_norm(2.0), optax.scale_by_adam(b2=
 
 
 def default_steps(rows: int) -> int:
-    """About 30 passes over the data, within limits."""
-    return int(np.clip(30 * rows // _BATCH, 1500, 20_000))
+    """About 20 passes over the data, within limits."""
+    return int(np.clip(20 * rows // _BATCH, 1500, 20_000))
 
 
 def train_flow(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from friedmann.inference.posterior import Posterior
+from friedmann.report.networks import network_sections
 from friedmann.report.page import Figure, Section, Table
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ _TRACED_CHAINS, _TRACED_PARAMETERS = 3, 6
 
 
 def method_sections(posterior: Posterior) -> list[Section]:
-    return [chains_section(posterior)] if "traces" in posterior.diagnostics else []
+    return [chains_section(posterior)] if "traces" in posterior.diagnostics else network_sections(posterior)
 
 
 def chains_section(posterior: Posterior, each_chain: bool = False) -> Section:

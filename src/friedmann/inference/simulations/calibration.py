@@ -28,8 +28,8 @@ def residual_check(names: Sequence[str], residuals: Array) -> Check:
         excess = np.nan_to_num(np.maximum(np.abs(mean), np.abs(rms - 1)) / allowed, nan=np.inf)
     worst = int(excess.argmax())
     detail = (
-        f"On {len(residuals):,} held-out simulations the standardised residuals of {names[worst]}, the worst, "
-        f"have mean {mean[worst]:+.3f} and rms {rms[worst]:.3f}; 0 and 1 are right."
+        f"On {len(residuals):,} held-out simulations the standardised residuals of {names[worst]}, "
+        f"the worst, have mean {mean[worst]:+.3f} and rms {rms[worst]:.3f}; 0 and 1 are right."
     )
     return Check("calibration", excess[worst] <= 1, detail + _ADVICE * int(excess[worst] > 1))
 

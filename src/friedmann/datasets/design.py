@@ -1,0 +1,135 @@
+"""The design of some data: all that a network depends on, which is everything but the measured values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from friedmann.arrays import Array
+from friedmann.datasets.dataset import Dataset
+from friedmann.datasets.gaussian import GaussianData
+from friedmann.datasets.supernovae import Supernovae
+from friedmann.errors import InputError
+
+# Tables print redshifts and errors to few digits.
+_Z_TOLERANCE, _SIGMA_TOLERANCE = 6e-4, 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """One or more datasets side by side.
+
+    Attributes:
+        parts: For each dataset its `name`, number of `points`, and the `quantities` measured.
+        arrays: `z` and `sigma` of all the points, unless they come from a user's simulator. For dataset i
+            also `covariance.i`, or for supernovae `known.i` and `projection.i`, which compress with it.
+    """
+
+    parts: Sequence[Mapping[str, Any]]
+    arrays: dict[str, Array]
+
+    @classmethod
+    def of(cls, datasets: Sequence[Dataset]) -> Self:
+        known = simulable(datasets)
+        arrays = {name: np.concatenate([getattr(d, name) for d in known]) for name in ("z", "sigma")}
+        for index, dataset in enumerate(known):
+            if isinstance(dataset, Supernovae):
+                arrays |= {f"{name}.{index}": dataset.form[name] for name in ("known", "projection")}
+            elif dataset.noise.whitening is not None:
+                root = np.linalg.inv(dataset.noise.whitening)
+                arrays[f"covariance.{index}"] = root @ root.T
+        parts = [
+            {"name": d.facts.name, "points": len(d.z), "quantities": d.quantities.tolist()} for d in known
+        ]
+        return cls(parts, arrays)
+
+    @classmethod
+    def plain(cls, name: str, points: int) -> Self:
+        """The numbers that a user's simulator returns."""
+        return cls([{"name": name, "points": points, "quantities": [""] * points}], {})
+
+    @property
+    def name(self) -> str:
+        return ", ".join(part["name"] for part in self.parts)
+
+    @property
+    def quantities(self) -> Array:
+        return np.array([quantity for part in self.parts for quantity in part["quantities"]])
+
+    @property
+    def points(self) -> int:
+        return sum(part["points"] for part in self.parts)
+
+    def summarise(self, measurements: Array) -> Array:
+        """From (N, points) to the summaries that the datasets simulate."""
+        parts = np.split(measurements, np.cumsum([part["points"] for part in self.parts])[:-1], axis=1)
+        for index, part in enumerate(parts):
+            if f"projection.{index}" in self.arrays:
+                parts[index] = (part - self.arrays[f"known.{index}"]) @ self.arrays[f"projection.{index}"]
+        return np.hstack(parts)
+
+    def order(self, source: str, z: Array, sigma: Array | None, quantities: Array | None) -> Array:
+        """Which of these points stands at each place of the design. Any that differ are refused."""
+        if "z" not in self.arrays:
+            raise self._mismatch(source, "it has redshifts, and the simulator returns plain numbers")
+        if len(z) != self.points:
+            raise self._mismatch(source, f"it has {len(z):,} points, not {self.points:,}")
+        ours, our_sigma, order = self.arrays["z"], self.arrays["sigma"], np.arange(len(z))
+        if _fault(ours, our_sigma, self.quantities, z, sigma, quantities):
+            keys = [(our_sigma, sigma), (ours, z), (self.quantities, quantities)]
+            given = [pair for pair in keys if pair[1] is not None]
+            order[np.lexsort([pair[0] for pair in given])] = np.lexsort(
+                [np.asarray(pair[1]) for pair in given]
+            )
+        z, sigma, quantities = (None if a is None else a[order] for a in (z, sigma, quantities))  # type: ignore[assignment]
+        if fault := _fault(ours, our_sigma, self.quantities, z, sigma, quantities):
+            raise self._mismatch(source, fault)
+        return order
+
+    def measured(self, datasets: Sequence[Dataset]) -> Array:
+        """The measurements of datasets that have this design, covariance included."""
+        theirs = Design.of(datasets)
+        order = self.order(theirs.name, theirs.arrays["z"], theirs.arrays["sigma"], theirs.quantities)
+        ours = {name: a for name, a in self.arrays.items() if "." in name}
+        if ours.keys() != theirs.arrays.keys() - {"z", "sigma"}:
+            raise self._mismatch(theirs.name, "its covariance differs")
+        if ours and (order != np.arange(len(order))).any():
+            raise self._mismatch(theirs.name, "its correlated points are in another order")
+        for name, array in ours.items():
+            other = theirs.arrays[name]
+            scale = np.sqrt(np.outer(np.diag(array), np.diag(array))) if "covariance" in name else 0.1
+            if other.shape != array.shape or (np.abs(other - array) > 2 * _SIGMA_TOLERANCE * scale).any():
+                raise self._mismatch(theirs.name, "its covariance differs")
+        return np.asarray(np.concatenate([dataset.measured for dataset in simulable(datasets)])[order])
+
+    def _mismatch(self, source: str, fault: str) -> InputError:
+        return InputError(
+            f"{source} does not match {self.name}, for which the network was trained: {fault}. "
+            "Train a network on these data."
+        )
+
+
+def simulable(datasets: Sequence[Dataset]) -> list[GaussianData | Supernovae]:
+    known = [dataset for dataset in datasets if isinstance(dataset, GaussianData | Supernovae)]
+    for dataset in datasets:
+        if not any(dataset is other for other in known):
+            hint = " Use planck-distance." if "spectra" in dataset.facts.needs else ""
+            raise InputError(f"{dataset.facts.name} cannot be simulated, as networks and mocks need.{hint}")
+    return known
+
+
+def _fault(
+    z: Array, sigma: Array, quantities: Array, their_z: Array, their_sigma: Array | None, theirs: Array | None
+) -> str:
+    """The first difference between two lists of points, or nothing."""
+    if len(rows := np.flatnonzero(np.abs(their_z - z) > _Z_TOLERANCE)):
+        return f"it has z = {their_z[rows[0]]:g} in place of {z[rows[0]]:g}"
+    if theirs is not None and len(rows := np.flatnonzero(theirs != quantities)):
+        return f"at z = {z[rows[0]]:g} it measures {theirs[rows[0]]}, not {quantities[rows[0]]}"
+    if their_sigma is not None and len(
+        rows := np.flatnonzero(np.abs(their_sigma / sigma - 1) > _SIGMA_TOLERANCE)
+    ):
+        row = rows[0]
+        return f"its total error at z = {z[row]:g} is {their_sigma[row]:g}, not {sigma[row]:.4g}"
+    return ""

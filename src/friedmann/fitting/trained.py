@@ -1,0 +1,169 @@
+"""A trained network with all that it was trained for, and its file."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from friedmann.arrays import Array
+from friedmann.cosmology.catalogue import MODELS
+from friedmann.cosmology.loading import load_model
+from friedmann.cosmology.model import Model
+from friedmann.datasets.design import Design
+from friedmann.errors import InputError
+from friedmann.inference import neural, paramann
+from friedmann.inference.posterior import Check
+from friedmann.inference.simulations.compression import Compression
+from friedmann.inference.simulations.familiarity import FALSE_ALARMS, Familiarity
+from friedmann.networks.ensemble import Ensemble
+from friedmann.networks.flow import Flow
+from friedmann.parameters.priors import parse_prior
+from friedmann.parameters.space import Constraint, ParameterSpace
+from friedmann.storage import load_arrays, save_arrays
+
+FORMAT = 1
+FILE_NAME = "network.safetensors"
+# Ordinary data pass a limit now and then, but never by this much.
+_GROSS = 2.0
+_BY_CHANCE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Posterior means and widths by name, one entry per dataset, and NaN where it is not `familiar`."""
+
+    datasets: Sequence[str]
+    means: Mapping[str, Array]
+    widths: Mapping[str, Array]
+    familiar: Array
+    checks: tuple[Check, ...]
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A network for one model and prior, and for data of one design.
+
+    Attributes:
+        built_in: Whether `model` is the catalogue's model of that name.
+        checks: Those of the network itself, which every prediction inherits.
+    """
+
+    network: paramann.Network | neural.Network
+    model: str
+    built_in: bool
+    space: ParameterSpace
+    design: Design
+    checks: tuple[Check, ...]
+
+    def apply(self, measurements: Array, names: Sequence[str]) -> Predictions:
+        """For measurements of shape (datasets, points), in the order of the design."""
+        network = self.network
+        with np.errstate(all="ignore"):
+            data = self.design.summarise(measurements)
+        strangeness = network.familiarity.strangeness(network.compression, data).max(axis=1)
+        familiar = strangeness <= 1
+        means, widths = np.full((2, len(network.names), len(data)), np.nan)
+        means[:, familiar], widths[:, familiar] = (part.T for part in network.moments(data[familiar]))
+        return Predictions(
+            names,
+            dict(zip(network.names, means, strict=True)),
+            dict(zip(network.names, widths, strict=True)),
+            familiar,
+            (_familiar_rows(strangeness, names), *self.checks),
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write arrays and JSON, with no code and no pickle."""
+        network, space = self.network, self.space
+        groups = {"compression": vars(network.compression), "familiarity": vars(network.familiarity)}
+        groups["design"] = self.design.arrays
+        if isinstance(network, paramann.Network):
+            groups |= {"scaling": vars(network.scaling), "ensemble": network.ensemble.to_arrays()}
+        else:
+            groups["flow"] = network.flow.to_arrays()
+        header = {
+            "format": FORMAT,
+            "method": "paramann" if isinstance(network, paramann.Network) else "neural",
+            "plain": isinstance(network, paramann.Network) and network.plain,
+            "names": network.names,
+            "model": self.model,
+            "built_in": self.built_in,
+            "priors": {name: str(prior) for name, prior in space.priors.items()},
+            "fixed": dict(space.fixed),
+            "constraints": [constraint.description for constraint in space.constraints],
+            "data": self.design.parts,
+            "checks": [asdict(check) for check in self.checks],
+        }
+        arrays = {f"{group}/{name}": a for group, part in groups.items() for name, a in part.items()}
+        save_arrays(Path(path), arrays, header)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], model: str | Model | None = None) -> Self:
+        """Read a network's file or run folder. A flow for a user's model with constraints needs `model`."""
+        path = Path(path).expanduser()
+        path = path / FILE_NAME if path.is_dir() else path
+        arrays, header = load_arrays(path)
+        if header.get("method") not in ("paramann", "neural"):
+            raise InputError(f"{path} is not a network from `friedmann train`.")
+        if header["format"] != FORMAT:
+            raise InputError(f"{path} has format {header['format']}, not {FORMAT}. Upgrade friedmann.")
+
+        def group(name: str) -> dict[str, Array]:
+            return {key.partition("/")[2]: a for key, a in arrays.items() if key.startswith(f"{name}/")}
+
+        priors = {name: parse_prior(text) for name, text in header["priors"].items()}
+        space = ParameterSpace(priors, header["fixed"], _constraints(header, model, path))
+        shared = Compression(**group("compression")), Familiarity(**group("familiarity"))
+        network: paramann.Network | neural.Network
+        if header["method"] == "neural":
+            network = neural.Network(space, *shared, Flow.from_arrays(group("flow")))
+        else:
+            learnt = paramann.Scaling(**group("scaling")), Ensemble.from_arrays(group("ensemble"))
+            network = paramann.Network(tuple(header["names"]), header["plain"], *shared, *learnt)
+        checks = tuple(Check(**check) for check in header["checks"])
+        design = Design(header["data"], group("design"))
+        return cls(network, header["model"], header["built_in"], space, design, checks)
+
+
+def _constraints(header: Mapping[str, Any], model: str | Model | None, path: Path) -> tuple[Constraint, ...]:
+    """A constraint is code, which a network's file neither holds nor points to."""
+    given = (
+        load_model(model)
+        if model is not None
+        else MODELS.get(header["model"])
+        if header["built_in"]
+        else None
+    )
+    if given is None:
+        if header["constraints"] and header["method"] == "neural":
+            raise InputError(
+                f"{path} was trained with {' and '.join(header['constraints'])}, which the flow must "
+                f"apply. Name the model {header['model']} again, as --model FILE.py:NAME."
+            )
+        return ()
+    if given.name != header["model"] or [c.description for c in given.constraints] != header["constraints"]:
+        raise InputError(f"{path} was trained for the model {header['model']}, and {given.name} differs.")
+    return given.constraints
+
+
+def _familiar_rows(strangeness: Array, names: Sequence[str]) -> Check:
+    """Among thousands of ordinary datasets a few pass the limit, so only a gross one or too many fail."""
+    from scipy.special import bdtrc
+
+    flagged, count, rate = np.flatnonzero(strangeness > 1), len(strangeness), 1.5 * FALSE_ALARMS.sum()
+    if not len(flagged):
+        return Check("familiar data", True, "Every dataset resembles the simulations.")
+    listed = ", ".join(names[row] for row in flagged[:5]) + ", …" * (len(flagged) > 5)
+    detail = f"{len(flagged):,} of {count:,} datasets are unlike the simulations and get no answer: {listed}."
+    chance = rate * count >= 1 and bdtrc(len(flagged) - 1, count, rate) > _BY_CHANCE
+    if chance and strangeness.max() < _GROSS:
+        return Check("familiar data", True, f"{detail} Chance explains that many.")
+    return Check("familiar data", False, f"{detail} Check their units, their order and the priors.")

@@ -1,0 +1,93 @@
+"""Apply a saved network to many datasets at once."""
+
+import csv
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from friedmann.cosmology.model import Model
+from friedmann.datasets.batches import from_array, read_batch
+from friedmann.datasets.catalogue import load_dataset
+from friedmann.datasets.cells import is_number
+from friedmann.errors import InputError
+from friedmann.fitting.define import DataSpec, as_list
+from friedmann.fitting.trained import Predictions, Trained
+from friedmann.inference.posterior import Estimate
+from friedmann.jobs.fit import announce_failures
+from friedmann.report.page import Cell, Report, Table
+from friedmann.report.tables import symbol
+from friedmann.storage import atomic_path
+
+_ROWS_SHOWN = 10
+
+
+def predict(
+    network: Trained | str | os.PathLike[str],
+    table: Any = None,
+    *,
+    data: DataSpec | Sequence[DataSpec] | None = None,
+    model: str | Model | None = None,
+) -> Predictions:
+    """Means and widths for each dataset of `table`: a file, or an array with one dataset per row.
+
+    Or name `data` as for a fit, and their redshifts and covariance are checked too. `network` is a result of
+    `train`, its file or its run folder. A flow for a user's model with constraints needs that `model` again.
+    """
+    predictions = apply_network(network, table, data, model)
+    announce_failures(prediction_report(predictions))
+    return predictions
+
+
+def apply_network(
+    network: Trained | str | os.PathLike[str],
+    table: Any,
+    data: DataSpec | Sequence[DataSpec] | None,
+    model: str | Model | None,
+) -> Predictions:
+    if (table is None) == (data is None):
+        raise InputError("Give either a table of datasets or --data.")
+    trained = network if isinstance(network, Trained) else Trained.load(network, model)
+    remarks: list[str] = []
+    if data is not None:
+        datasets = [load_dataset(spec) for spec in as_list(data)]
+        names, rows = [", ".join(d.facts.name for d in datasets)], trained.design.measured(datasets)[None]
+    elif isinstance(table, str | os.PathLike):
+        names, rows, remarks = read_batch(Path(table).expanduser(), trained.design)
+    else:
+        names, rows = from_array(table, trained.design, "The table")
+    return replace(trained.apply(rows, names), remarks=tuple(remarks))
+
+
+def write_predictions(predictions: Predictions, path: Path) -> None:
+    """One CSV row per dataset: its name, `familiar`, and each parameter's mean and `_sd`."""
+    header = [name + suffix for name in predictions.means for suffix in ("", "_sd")]
+    columns = [part[name] for name in predictions.means for part in (predictions.means, predictions.widths)]
+    rows = zip(predictions.datasets, predictions.familiar, np.column_stack(columns).tolist(), strict=True)
+    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["dataset", "familiar", *header])
+        for name, familiar, numbers in rows:
+            # A spreadsheet would run such a name as a formula.
+            is_formula = name.startswith(("=", "+", "-", "@")) and not is_number(name)
+            cells = [f"{number:.8g}" if familiar else "" for number in numbers]
+            writer.writerow(["'" * is_formula + name, str(familiar).lower(), *cells])
+
+
+def prediction_report(predictions: Predictions) -> Report:
+    """The first few rows, with the checks."""
+    count, names = len(predictions.datasets), list(predictions.means)
+    rows: list[list[Cell]] = []
+    for row, dataset in enumerate(predictions.datasets[:_ROWS_SHOWN]):
+        estimates = (Estimate.gaussian(predictions.means[n][row], predictions.widths[n][row]) for n in names)
+        rows.append([dataset, *(estimates if predictions.familiar[row] else [None] * len(names))])
+    caption = f"The first {_ROWS_SHOWN}." if count > _ROWS_SHOWN else "Means and standard deviations."
+    return Report(
+        f"Predictions for {count:,} dataset{'s' * (count > 1)}",
+        headline=[Table(caption, ["dataset", *map(symbol, names)], rows)],
+        checks=predictions.checks,
+        remarks=predictions.remarks,
+    )

@@ -1,0 +1,102 @@
+"""Train a network for the whole prior, and save it with its calibration."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from friedmann.cosmology.catalogue import MODELS
+from friedmann.cosmology.model import Model
+from friedmann.datasets.design import Design
+from friedmann.errors import InputError
+from friedmann.fitting.appraisal import appraise
+from friedmann.fitting.define import PriorSpec
+from friedmann.fitting.methods import METHODS
+from friedmann.fitting.model_check import check_model
+from friedmann.fitting.trained import FILE_NAME, Trained
+from friedmann.inference import neural, paramann
+from friedmann.inference.simulator import Simulator
+from friedmann.jobs.fit import announce_failures, method_options, subject_and_table, title
+from friedmann.jobs.settings import FitSettings
+from friedmann.jobs.simulated import Experiment
+from friedmann.problem import Problem
+from friedmann.report.diagnostics import method_sections
+from friedmann.report.folder import open_run
+from friedmann.report.networks import raw_table
+from friedmann.report.page import Report
+from friedmann.report.run import write_run
+
+
+def train(
+    model: str | Model | Problem | Simulator = "olcdm",
+    data: Any = None,
+    *,
+    method: str = "paramann",
+    priors: Mapping[str, PriorSpec] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Trained:
+    """A network, "paramann" or "neural", for any data with the redshifts and covariance of `data`.
+
+    `options` are simulations, steps and recipe, as for `fit`. With `out`, also write a run folder that
+    holds the network.
+    """
+    subject, table = subject_and_table(model, data, priors, fixed)
+    settings = FitSettings.read(table | options | {"method": method, "seed": seed})
+    trained, report = run_train(subject, settings, None if out is None else Path(out), overwrite)
+    announce_failures(report)
+    return trained
+
+
+def run_train(
+    subject: Problem | Experiment, settings: FitSettings, out: Path | None, overwrite: bool
+) -> tuple[Trained, Report]:
+    if settings.method not in (["paramann"], ["neural"]):
+        raise InputError(f"Train one network, paramann or neural, not {' and '.join(settings.method)}.")
+    if out is None:
+        return _train(subject, settings)
+    with open_run(out, settings.table(), overwrite) as folder:
+        trained, report = _train(subject, settings)
+        trained.save(folder.staging / FILE_NAME)
+        write_run(folder, report)
+    return trained, report
+
+
+def _train(subject: Problem | Experiment, settings: FitSettings) -> tuple[Trained, Report]:
+    ((method, options),) = method_options(settings).items()
+    if isinstance(subject, Problem):
+        design, name = Design.of(subject.datasets), subject.model.name
+        subject = replace(subject, remarks=(*subject.remarks, *check_model(subject, settings.seed)))
+    else:
+        assert subject.target.observed is not None
+        design, name = Design.plain(subject.name, len(subject.target.observed)), subject.name
+    started = time.perf_counter()
+    with threadpool_limits(1, "blas"):
+        learn = paramann.train if method == "paramann" else neural.train
+        network, posterior = learn(subject.target, settings.seed, **options)
+    # The other checks compare with the likelihood at these data, and say nothing if the data are unfamiliar.
+    familiar, *checks = posterior.checks
+    own = [c for c in checks if familiar.passed or c.name in ("calibration", "ranks", "coverage")]
+    if isinstance(subject, Experiment):
+        report, built_in = subject.report([subject.annotated(posterior, started)]), False
+    else:
+        posterior = replace(
+            appraise(subject, posterior, settings.seed), seconds=time.perf_counter() - started
+        )
+        report = Report(
+            f"A network for {title(subject)}",
+            [posterior],
+            subject,
+            headline=raw_table(posterior),
+            sections=method_sections(posterior),
+            citations=METHODS[method],
+        )
+        built_in = MODELS.get(name) is subject.model
+    return Trained(network, name, built_in, subject.target.space, design, tuple(own)), report

@@ -1,0 +1,99 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import friedmann as fr
+from friedmann.cli.main import run
+from friedmann.jobs.forecast import ForecastSettings
+
+Z = np.linspace(0.1, 2, 20)
+E = np.sqrt(0.315 * (1 + Z) ** 3 + 0.685)
+FLAT = {"Omega_m": 0.315}
+
+
+def test_a_linear_forecast_has_the_closed_form_width():
+    result = fr.forecast("lcdm", fr.hubble_data(Z, 1, 5), fixed=FLAT, fiducial={"H0": 70}, mocks=1000)
+    width = 5 / np.linalg.norm(E)
+    assert result.fisher["H0"] == pytest.approx(width, rel=1e-6)
+    assert np.median(result.widths[:, 0]) == pytest.approx(width, rel=0.015)
+    assert result.means[:, 0].std() == pytest.approx(width, rel=0.08)
+    assert result.means[:, 0].mean() == pytest.approx(70, abs=0.12 * width)
+    assert result.posterior.passed
+
+
+def test_real_data_keep_their_values_and_add_their_weight():
+    real = fr.hubble_data([0.0], [71.0], [0.5], name="local")
+    result = fr.forecast("lcdm", fr.hubble_data(Z, 1, 5), real, fixed=FLAT, fiducial={"H0": 70})
+    mock, local = E @ E / 25, 4
+    assert result.fisher["H0"] == pytest.approx((mock + local) ** -0.5, rel=1e-6)
+    assert result.posterior["H0"].mean == pytest.approx(70 + local / (mock + local), abs=0.01)
+    assert result.means[:, 0].std() == pytest.approx(mock**0.5 / (mock + local), rel=0.1)
+
+
+def test_the_command_writes_the_spread_beside_fisher(tmp_path):
+    options = "--model lcdm --redshifts 0.1:2:20 --error 2% --mocks 100 --fix Omega_m=0.315 --out"
+    assert run(["forecast", *options.split(), str(tmp_path)]) == 0
+    found = json.loads((tmp_path / "summary.json").read_text())["forecast"]["parameters"]["H0"]
+    assert found["fisher"] == pytest.approx(0.02 * 67.4 / np.sqrt(20))
+    assert found["width"]["value"] == pytest.approx(found["fisher"], rel=0.02)
+    assert np.loadtxt(tmp_path / "mocks.csv", delimiter=",", skiprows=1).shape == (100, 2)
+
+
+def test_percentages_for_bao_and_supernovae():
+    def survey(kind):
+        flags = {"model": "lcdm", "kind": kind, "redshifts": "0.5,1", "error": "1%,2%"}
+        return ForecastSettings.read(flags).problem().datasets[0]
+
+    radial = 2997.92458 / 99.1 / np.sqrt(0.315 * np.array([1.5, 2]) ** 3 + 0.685)
+    np.testing.assert_allclose(survey("bao").sigma[1::2], radial * [0.01, 0.02])
+    np.testing.assert_allclose(survey("supernovae").sigma, [0.0217, 0.0434], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "Describe a survey"),
+        ("--redshifts 0.1:2:5", "both --redshifts and --error"),
+        ("--redshifts 0.1:2 --error 1", "LOW:HIGH:COUNT"),
+        ("--redshifts 0.1,1,2 --error 1,2", "one for each of the 3"),
+        ("--redshifts 0.1,1,2 --error 0", "must be positive"),
+        ("--redshifts 0.1,1,2 --error 1 --set H0=120", "outside its prior"),
+        ("--redshifts 0.1,1,2 --error 1 --set w0=-1", "Unknown sampled parameter"),
+        ("--survey chronometers --e2 1+b*z --prior b=0:3", "--set b=VALUE"),
+        ("--survey chronometers --model cpl --set wa=1.5", "break a constraint"),
+    ],
+)
+def test_bad_input_gets_one_message(options, message, tmp_path, capsys):
+    assert run(["forecast", *options.split(), "--out", str(tmp_path / "run")]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_significance_follows_wilks_where_he_holds():
+    result = fr.significance("wcdm", "desi-dr2")
+    assert result.delta_chi2 == pytest.approx(10.271 - 9.041, abs=0.02)
+    assert stats.kstest(result.mock_delta_chi2, stats.chi2(1).cdf).pvalue > 0.001
+    assert result.p_value == pytest.approx(result.wilks_p_value, abs=0.035)
+
+
+def test_significance_is_half_of_wilks_at_a_prior_edge(tmp_path):
+    """Chernoff (1954): half the mocks gain nothing."""
+    assert (
+        run(
+            [
+                "significance",
+                "--model",
+                "wcdm",
+                "--data",
+                "desi-dr2",
+                "--prior",
+                "w0=-1:0",
+                "--out",
+                str(tmp_path),
+            ]
+        )
+        == 0
+    )
+    found = json.loads((tmp_path / "summary.json").read_text())["significance"]
+    assert found["p_value"] == pytest.approx(found["wilks_p_value"] / 2, abs=0.025)
