@@ -149,7 +149,9 @@ class _Writer:
                 for depth, layer in enumerate(self.layers):
                     next(ahead)
                     hidden = layer is not self.layers[-1]
-                    self.tiles.forward(layer, self.given.adam, *self.units[depth : depth + 2], relu=hidden)
+                    self.tiles.forward(
+                        layer, self.given.adam, self.units[depth], self.units[depth + 1], hidden
+                    )
                 total.value += self.loss(real, batch)
                 if learn:
                     self.backward(ahead)
