@@ -1,0 +1,1 @@
+"""The study of Hatefi, Hatefi & Park (arXiv:2505.02223), and the checks that it lacks."""
