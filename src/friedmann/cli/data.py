@@ -50,6 +50,8 @@ def show(data: str, /, *, json: bool = False) -> None:
     columns: dict[str, list[Any]] = {
         key: getattr(dataset, name).tolist() for key, name in attributes.items() if hasattr(dataset, name)
     }
+    if "sigma" not in columns and hasattr(dataset, "noise"):
+        columns["sigma"] = dataset.noise.sigma.tolist()
     if json:
         print(json_module.dumps({"points": facts.points, "z": None, "value": None, "sigma": None} | columns))
     else:

@@ -17,10 +17,12 @@ _SPARE_LINES = 1000
 _SAMPLE = 200
 # None is any run of white space.
 DELIMITERS = (";", "\t", ",", "|", "&", None)
-_COMMENT = re.compile(r"\s*(#+|%+|//)\s*")
+# A spreadsheet writes a failed formula as #N/A or #DIV/0!, which starts no comment.
+COMMENT_MARK = r"#(?!N/A|DIV/0!|[A-ZÄÖÜ]{3,}[!?]|NV\b|#+[,;]\s*\d)#*|%+|//"
+_COMMENT = re.compile(rf"\s*({COMMENT_MARK})\s*")
 _TRAILING = re.compile(r"\s#\s[^\"]*$|\\\\\s*(\\hline)?\s*$")
-_PLUS_MINUS = re.compile(r" *(±|\+/?-|\\pm) *(?=[^\s,;])")
-_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\d*[.,]\d+)([ed][-+]?\d+)?|nan|inf(inity)?)", re.I | re.A)
+_PLUS_MINUS = re.compile(r"(?<! ) *+(±|\+/?-|\\pm) *(?=[^\s,;])")
+_NUMBER = re.compile(r"[-+]?((\d++\.?\d*+|\d*+[.,]\d++)([ed][-+]?\d+)?|nan|inf(inity)?)", re.I | re.A)
 _SIGNS = str.maketrans({"−": "-", "–": "-", "$": None, "\u200b": None, "\ufeff": None})
 _Item = TypeVar("_Item")
 
@@ -125,14 +127,15 @@ def _split_lines(numbered: list[tuple[int, str]]) -> list[Line]:
 
 def _tidy_rows(texts: list[str], delimiter: str | None) -> int:
     """How many lines this delimiter turns into rows of numbers, none of which run together."""
-    layouts: Counter[int] = Counter()
+    layouts: Counter[tuple[int, ...]] = Counter()
     for text in texts:
         cells = split_line(text, delimiter)
         places = [place for place, cell in enumerate(cells) if is_number(cell) or "±" in cell]
         joined = any(len(cell.split()) > 1 and all(map(is_number, cell.split())) for cell in cells)
         if len(places) > 1 and not joined:
-            # Tabs that only line the columns up are white space.
-            layouts[places[-1] if delimiter == "\t" and "" in cells[places[0] :] else -1] += 1
+            # Tabs may mark empty cells or only line the columns up: the more regular reading wins.
+            unbroken = [place for index, place in enumerate(places) if place == places[0] + index]
+            layouts[tuple(places if delimiter == "\t" else unbroken if delimiter is None else ())] += 1
     return max(layouts.values(), default=0)
 
 
@@ -167,9 +170,8 @@ def _sheet_line(number: int, row: tuple[object, ...]) -> Line | None:
     cells = _trimmed(["" if x is None else _PLUS_MINUS.sub("±", str(x).translate(_SIGNS)) for x in row])
     if not cells:
         return None
-    # #N/A and #DIV/0! are a formula's errors.
-    if comment := re.match(r"#(?![A-Z/0]{3,}[!?]?$)", cells[0]):
-        cells[0] = cells[0][1:].strip()
+    if comment := _COMMENT.match(cells[0]):
+        cells[0] = cells[0][comment.end() :]
     return Line(number, cells, is_comment=bool(comment))
 
 

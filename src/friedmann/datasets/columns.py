@@ -84,7 +84,8 @@ class Roles:
     def measurements(self, table: Table, needs_sigma: bool) -> tuple[Array, Array, Array | None, list[str]]:
         """Redshifts, values, errors if there are any, and a remark on whatever was assumed."""
         parts = self._error_parts(table)
-        found = {role: self.find(table, role) for role in ("z", "value")} | {"sigma": (parts or [None])[0]}
+        found = {role: self.find(table, role) for role in ("z", "value")}
+        found["sigma"] = parts[0] if parts else None
         wanted = [role for role, column in found.items() if column is None]
         if self.named.get("sigma") == "none":
             wanted.remove("sigma")
@@ -103,10 +104,10 @@ class Roles:
             raise InputError(f"{table.path}: z, value and sigma must be different columns.")
         if needs_sigma and "sigma" not in self.named and table.names:
             _require_total(table, parts[0])
-        errors = [table.numbers(column) for column in parts]
+        redshifts, values, *errors = (table.numbers(column) for column in (z, value, *parts))
         # A negative part must stay negative, to be refused.
         sigma = np.hypot.reduce(errors) * np.where(np.min(errors, axis=0) < 0, -1, 1) if parts[1:] else None
-        return table.numbers(z), table.numbers(value), errors[0] if len(parts) == 1 else sigma, remarks
+        return redshifts, values, errors[0] if len(parts) == 1 else sigma, remarks
 
     def _error_parts(self, table: Table) -> list[int]:
         choice = self.named.get("sigma", "")
@@ -184,7 +185,7 @@ def _require_plausible(table: Table, found: Mapping[str, int | None], guessed: l
         is_counter = len(z) > 2 and np.array_equal(z, round(z[0]) + np.arange(len(z)))
         if is_counter or z.max() > _HIGHEST_UNNAMED_Z:
             doubt = "the first does not look like redshifts"
-    if sigma is not None and value is not None and "sigma" in guessed:
+    if not doubt and sigma is not None and value is not None and "sigma" in guessed:
         if np.median(sigma - value) >= 0:
             doubt = "the errors would exceed the values"
         elif _has_rival(table, found, sigma):

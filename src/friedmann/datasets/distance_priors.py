@@ -9,10 +9,14 @@ from friedmann.datasets.dataset import Need
 from friedmann.datasets.gaussian import GaussianData, Source
 from friedmann.datasets.noise import correlated_noise
 
-# TT,TE,EE+lowE. R, ω_b and the covariance are those of Chen, Huang & Wang (2019), Table 1. Their l_A of
-# 301.471 lies 3σ from π/θ* with Planck's own z* and r*, which are also ours, so l_A is taken from
-# 100 θ* = 1.04109 (Planck 2018 VI, Table 2).
-_MEANS = {"R": 1.7502, "l_A": 100 * np.pi / 1.04109, "omega_b": 0.02236}
+# TT,TE,EE+lowE. The covariance is that of Chen, Huang & Wang (2019), Table 1. Their l_A = 301.471 lies 3σ
+# from π/θ* with Planck's own z* and r*, which are also ours, so the means are from Planck 2018 VI, Table 2.
+_THETA, _HORIZON, _OMEGA_M_H2 = 0.0104109, 144.39, 0.1432
+_MEANS = {
+    "R": 100 * _OMEGA_M_H2**0.5 * _HORIZON / _THETA / SPEED_OF_LIGHT,
+    "l_A": np.pi / _THETA,
+    "omega_b": 0.02236,
+}
 _SIGMA = (0.0046, 0.0895, 0.00015)
 _CORRELATION = ((1, 0.46, -0.66), (0.46, 1, -0.33), (-0.66, -0.33, 1))
 _REDSHIFT = 1089.95

@@ -37,7 +37,7 @@ class Download:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
     def fetch(self) -> Path:
-        """The path of the whole, unchanged file. With FRIEDMANN_DATA set, nothing is downloaded or written."""
+        """The path of the whole, unchanged file. With FRIEDMANN_DATA set, nothing is downloaded."""
         path = self.path
         if self._is_at(path):
             return path

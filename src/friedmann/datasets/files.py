@@ -84,7 +84,7 @@ def _covariance(path: Path, size: int, errors: Array | None, is_total: bool, ori
         raise InputError(f"{path} is a correlation matrix. Multiply it by the errors to give a covariance.")
     if not is_total:
         origin.require(~(variance < 0), variance, f"its variance in {path}", "it cannot be negative")
-        return covariance + np.diag(errors**2)
+        return np.asarray(covariance + np.diag(errors**2))
     if np.all(variance > 0) and np.median(variance - (_LEAST_SHARE * errors) ** 2) < 0:
         raise InputError(
             f"{path} gives smaller errors than {origin.source.name} does, so it may not be the total "
@@ -99,6 +99,6 @@ def _repeats(table: Table, z: Array, values: Array) -> list[str]:
     if not len(repeated):
         return []
     return [
-        f"In {table.path.name}, the redshift and value of an earlier row come again in {len(repeated)} of the "
-        f"rows, first on line {table.rows[repeated[0]].number}. Each counts as a measurement."
+        f"In {table.path.name}, the redshift and value of an earlier row come again in {len(repeated)} of "
+        f"the rows, first on line {table.rows[repeated[0]].number}. Each counts as a measurement."
     ]

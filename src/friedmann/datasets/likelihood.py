@@ -13,6 +13,7 @@ from friedmann.cosmology.background import Background
 from friedmann.cosmology.loading import load_model
 from friedmann.cosmology.standard import STANDARD
 from friedmann.datasets.dataset import Facts, Need, Panel
+from friedmann.datasets.own import HIGHEST_LATE_Z
 from friedmann.datasets.universe import Batch, Universe
 from friedmann.errors import InputError
 from friedmann.parameters.functions import UserFunction, describe_exception
@@ -28,8 +29,6 @@ _TYPICAL = {"H0": 70, "Omega_m": 0.3, "hrd": 100, "omega_b": 0.0224, "w0": -1, "
 _PROBES = 16
 # Where H0 cancels, as in D_M/r_d, it is not sampled, and any value serves.
 _ANY_H0 = 70.0
-# Distances further out than this, such as that to the CMB, get a quadrature of their own.
-_LATE = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +107,8 @@ class Likelihood:
             varies = len(set(scores[np.isfinite(scores)])) > 2
             if varies and np.allclose(scores, self._probe(1.3)[1], rtol=1e-9, atol=1e-9, equal_nan=True):
                 needs.discard("H0")
+        if batch.reach > HIGHEST_LATE_Z:
+            needs.add("early")
         # The scores stand for whatever data the function holds.
         code = self.function.name
         with suppress(AttributeError):
@@ -119,7 +120,7 @@ class Likelihood:
             log_normalisation=0.0,
             degrees_of_freedom=None,
             needs=frozenset(needs),
-            reach=min(batch.reach, _LATE),
+            reach=min(batch.reach, HIGHEST_LATE_Z),
             parameters=self.priors,
             remarks=(f"For {self.function.name}, χ² is −2 ln L, and the goodness of fit is not checked.",),
         )

@@ -7,22 +7,34 @@ from pathlib import Path
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.datasets.cells import read_text, read_workbook, require_file, to_number
+from friedmann.datasets.cells import (
+    COMMENT_MARK,
+    is_number,
+    read_text,
+    read_workbook,
+    require_file,
+    to_number,
+)
 from friedmann.datasets.noise import MOST_CORRELATED_ROWS, require_dense_size
 from friedmann.errors import InputError
 
 _MOST_BYTES = 26 * MOST_CORRELATED_ROWS**2
-_COMMENT = re.compile(r"[#%].*")
-_TITLES = re.compile(r"\A(?:[^\w\n]*(?:(?!nan|inf)[^\W\d].*)?\n)*", re.I)
+_COMMENT = re.compile(rf"({COMMENT_MARK}|```).*")
 _PIECE = re.compile(r".{1,1000000}\S*", re.S)
-_SEPARATORS = str.maketrans({",": " ", ";": " ", '"': " ", "−": "-"})
+_SEPARATORS = str.maketrans({",": " ", ";": " ", '"': " ", "[": " ", "]": " ", "−": "-"})
+_MOST_TITLES = 20
+
+
+def read_numbers(path: Path) -> Array:
+    """All the numbers of a text, .npy or .xlsx file, row after row."""
+    require_file(path, _MOST_BYTES)
+    return _read_npy(path) if path.suffix.lower() == ".npy" else _numbers(path, _spaced_text(path))
 
 
 def read_matrix(path: Path, size: int) -> Array:
     """The covariance of a table of `size` rows."""
     require_dense_size(size, str(path))
-    require_file(path, _MOST_BYTES)
-    entries = _read_npy(path) if path.suffix.lower() == ".npy" else _numbers(path, _spaced_text(path))
+    entries = read_numbers(path)
     side = math.isqrt(entries.size)
     if entries.size == side**2 + 1 and entries[0] == side:
         entries = entries[1:]
@@ -32,7 +44,10 @@ def read_matrix(path: Path, size: int) -> Array:
             f"{path}: the covariance has the wrong size. It {found}, but the table's {size:,} rows need "
             f"{size} × {size}, without row or column labels."
         )
-    return entries.reshape(size, size)
+    matrix = entries.reshape(size, size)
+    if entries[0] == size and not np.allclose(matrix[0], matrix[:, 0], rtol=0.01, atol=0):
+        raise InputError(f"{path} seems to give its size, {size}, but then holds {size**2 - 1:,} numbers.")
+    return matrix
 
 
 def _read_npy(path: Path) -> Array:
@@ -49,8 +64,14 @@ def _spaced_text(path: Path) -> str:
         text = "\n".join("\t".join(cells.get(row + 1, [])) for row in range(max(cells, default=0)))
     else:
         text = _COMMENT.sub("", read_text(path))
-    # Titles are passed over. Were one a damaged row, the count of numbers would show it.
-    text = _TITLES.sub(lambda titles: "\n" * titles[0].count("\n"), text, count=1)
+    lines = text.split("\n", _MOST_TITLES)
+    for index, line in enumerate(lines[:-1]):
+        cells = line.translate(_SEPARATORS).split()
+        if 2 * sum(map(is_number, cells)) > len(cells):
+            break
+        # A title. Were it a damaged row, the count of numbers would show that.
+        lines[index] = ""
+    text = "\n".join(lines)
     if "." not in text and re.search(r"[;\t]|\d +-?\d", text):
         text = re.sub(r"(?<=\d),(?=\d)", ".", text)
     return text.translate(_SEPARATORS)

@@ -1,6 +1,7 @@
 """Gaussian errors, independent or correlated."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,9 +39,13 @@ class Noise:
         """The transpose of `whiten`: rows v such that v·r = whitened·whiten(r)."""
         return np.asarray(whitened / self.sigma if self.whitening is None else whitened @ self.whitening)
 
+    @cached_property
+    def _colouring(self) -> Array:
+        return np.diag(self.sigma) if self.whitening is None else _invert_triangle(self.whitening).T
+
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         normal = rng.standard_normal((count, len(self.sigma)))
-        return normal * self.sigma if self.whitening is None else np.linalg.solve(self.whitening, normal.T).T
+        return normal * self.sigma if self.whitening is None else normal @ self._colouring
 
     @property
     def log_normalisation(self) -> float:
@@ -67,7 +72,8 @@ def correlated_noise(covariance: Array, origin: str) -> Noise:
     if (variance <= 0).any():
         row = int(np.argmin(variance))
         raise InputError(
-            f"{origin}: the covariance is not positive definite: row {row + 1} has variance {variance[row]:g}."
+            f"{origin}: the covariance is not positive definite: "
+            f"row {row + 1} has variance {variance[row]:g}."
         )
     sigma = np.sqrt(variance)
     if np.count_nonzero(covariance) == len(sigma):

@@ -16,7 +16,7 @@ from friedmann.errors import InputError
 from friedmann.storage import fingerprint
 
 # Late-time fits leave out radiation, which is 1% of H² here.
-_HIGHEST_Z = 30
+HIGHEST_LATE_Z = 30
 # Distances in Mpc, and not over r_d, would be larger than this.
 _LARGEST_BAO = 200
 
@@ -71,7 +71,7 @@ def _checked(
     if not 0 < size <= MOST_ROWS:
         raise InputError(f"{name} has {size:,} rows; a table must have from 1 to {MOST_ROWS:,}.")
     z, value = _column(z, "z", size, origin), _column(value, "the value", size, origin, unit)
-    origin.require((z >= 0) & (z <= _HIGHEST_Z), z, "z", f"it must lie between 0 and {_HIGHEST_Z}")
+    origin.require((z >= 0) & (z <= HIGHEST_LATE_Z), z, "z", f"it must lie between 0 and {HIGHEST_LATE_Z}")
     if sigma is not None and covariance is None:
         errors = _column(sigma, "the error", size, origin, unit)
         origin.require(errors > 0, errors, "the error", "it must be positive")

@@ -137,7 +137,7 @@ class Supernovae:
             ratio *= 1e5 * SPEED_OF_LIGHT / background.values["H0"][:, None]
         return np.asarray(5 / np.log(10) * np.log(ratio))
 
-    def _expected_summary(self, background: Background) -> tuple[Array, Array]:
+    def _interpolated(self, background: Background) -> tuple[Array, Array]:
         """The summary without noise, by interpolation, and the rows where interpolation will not do."""
         smooth = self._smooth(background, self.form["nodes"])
         tail = np.abs(smooth @ _to_tail()).max(axis=1)
@@ -162,7 +162,7 @@ class Supernovae:
         return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
 
     def chi2(self, background: Background) -> Array:
-        residuals, sharp = self._expected_summary(background)
+        residuals, sharp = self._interpolated(background)
         residuals -= self.form["observed"]
         chi2 = np.einsum("ij,ij->i", residuals, residuals) + self.form["constants"][0]
         if len(sharp):
@@ -172,10 +172,15 @@ class Supernovae:
     def summarise(self, measurements: Array) -> Array:
         return np.asarray((measurements - self.form["known"]) @ self.form["projection"])
 
-    def simulate(self, background: Background, rng: np.random.Generator) -> Array:
-        summary, sharp = self._expected_summary(background)
+    def expected_summary(self, background: Background) -> Array:
+        """The summary without its noise, which is that of independent unit normals."""
+        summary, sharp = self._interpolated(background)
         if len(sharp):
             summary[sharp] = self.summarise(self.predict(background[sharp]))
+        return summary
+
+    def simulate(self, background: Background, rng: np.random.Generator) -> Array:
+        summary = self.expected_summary(background)
         return summary + rng.standard_normal(summary.shape)
 
     def panels(self, background: Background) -> list[Panel]:

@@ -91,8 +91,7 @@ def _downloaded(source: Source, files: tuple[str, ...], read: Callable[[Path, Pa
 
 def pantheon(source: Source, cepheids: bool) -> Supernovae:
     def read(table_path: Path, covariance_path: Path) -> _Sample:
-        wanted = "zHD", "zHEL", "m_b_corr", "IS_CALIBRATOR", "CEPH_DIST"
-        table = np.genfromtxt(table_path, names=True, usecols=wanted)
+        table = np.genfromtxt(table_path, names=True)
         covariance = np.loadtxt(covariance_path, skiprows=1).reshape(len(table), len(table))
         calibration = np.where(cepheids & (table["IS_CALIBRATOR"] == 1), table["CEPH_DIST"], np.nan)
         kept = (table["zHD"] > _HUBBLE_FLOW) | np.isfinite(calibration)

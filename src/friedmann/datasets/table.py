@@ -14,9 +14,11 @@ from friedmann.datasets.cells import DELIMITERS, Line, is_number, read_lines, sa
 from friedmann.errors import InputError
 
 # The units that the likelihoods expect. Any other stays in the name, which is then not recognised.
-_UNIT = re.compile(r" *[\[(][^\[\]()]{0,20}(km[^\[\]]{0,20}?mpc\)?|\bmag\b)[^\[\]()]{0,20}[\])]", re.I)
+_UNIT = re.compile(r"(?<! ) *+[\[(][^\[\]()]{0,20}(km[^\[\]]{0,20}?mpc\)?|\bmag\b)[^\[\]()]{0,20}[\])]", re.I)
 _LEAD_IN = re.compile(r"^\s*(columns?|format|fields|varnames)\s*:", re.I)
 _BRACKETED = re.compile(r"\[([^\[\]]*)\]")
+_WORD = re.compile(r"(?!n/?a|inf|none|null)[\[(]?[^\W\d]", re.I)
+_MEND = "Mend the row, or comment it out with #."
 _NEAREST_LINES = 200
 
 
@@ -54,14 +56,12 @@ class Table:
             if number is None or not math.isfinite(number):
                 fault = f"holds {cell[:40]!r}, which is not a finite number" if cell else "is empty"
                 fault = "holds NaN" if cell.lower() == "nan" else fault
-                raise InputError(
-                    f"{self.place(row)}: {self.label(column)} {fault}. Mend the row, or comment it out with #."
-                )
+                raise InputError(f"{self.place(row)}: {self.label(column)} {fault}. {_MEND}")
         commas = [row for row, cell in enumerate(cells) if "," in cell]
         if commas and any("." in cell for cell in cells):
             raise InputError(
-                f"{self.place(commas[0])}: {cells[commas[0]]!r} is ambiguous, because {self.label(column)} has "
-                "both decimal points and commas. Use one of them, and no thousands separator."
+                f"{self.place(commas[0])}: {cells[commas[0]]!r} is ambiguous, because {self.label(column)} "
+                "has both decimal points and commas. Use one of them, and no thousands separator."
             )
         return np.array(numbers)
 
@@ -82,7 +82,8 @@ def find_table(path: Path, role_of: Callable[[str], str | None], sheet: str | No
         raise InputError(f"{path}: the numbers do not line up in columns. Quote any text that holds spaces.")
     start = max(range(min(len(lines), 10 * _NEAREST_LINES)), key=lambda i: _filled(lines[i], numeric))
     header = _find_header(lines[max(0, start - _NEAREST_LINES) : start], likely, numeric, role_of)
-    rows, skipped = [], []
+    rows: list[Line] = []
+    skipped: list[Line] = []
     for line in lines:
         if line.is_comment or (header and line.number == header.number):
             continue
@@ -160,12 +161,13 @@ def _require_aligned(table: Table) -> None:
     named = len(table.names)
     for index, row in enumerate(table.rows):
         # Only where white space separates the cells does a missing one shift the others.
-        too_few = len(row.cells) < end and len(row.cells) == len(row.text.split())
+        ends_early = len(row.cells) < end or _WORD.match(_cell(row, end - 1)) is not None
+        too_few = ends_early and bool(row.text) and row.cells == split_line(row.text, None)
         too_many = len(row.cells) > max(usual, named) and is_number(_cell(row, end))
         if too_few or too_many:
             raise InputError(
-                f"{table.place(index)} has {len(row.cells)} cells where most rows have {usual}: "
-                f"{(row.text.strip() or ', '.join(row.cells))[:60]!r}. Mend the row, or comment it out with #."
+                f"{table.place(index)} has a cell too {'few' if too_few else 'many'}: "
+                f"{(row.text.strip() or ', '.join(row.cells))[:60]!r}. {_MEND}"
             )
     if named and end > named:
         raise InputError(

@@ -1,0 +1,204 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+import friedmann as fr
+from friedmann.datasets.catalogue import CATALOGUE, load_dataset, require_compatible
+
+
+def best_fit(problem, start):
+    start = np.array([start[name] for name in problem.names])
+    found = minimize(
+        lambda x: problem.chi2((start * x)[None])[0], np.ones(len(start)), method="Powell", tol=1e-9
+    )
+    return dict(zip(problem.names, start * found.x, strict=True)), found.fun
+
+
+def moments(problem, ranges, count):
+    """The posterior's means and covariance on a grid."""
+    axes = [np.linspace(*ranges[name], count) for name in problem.names]
+    points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(axes))
+    chi2 = problem.chi2(points)
+    weights = np.exp((chi2.min() - chi2) / 2)
+    return np.average(points, axis=0, weights=weights), np.atleast_2d(
+        np.cov(points.T, aweights=weights, ddof=0)
+    )
+
+
+def test_chronometers_give_the_exact_posterior_s_minimum_and_evidence():
+    problem = fr.define("olcdm", "chronometers")
+    assert best_fit(problem, {"H0": 68, "Omega_m": 0.3, "Omega_Lambda": 0.65})[1] == pytest.approx(
+        14.25, abs=0.005
+    )
+    unit = (np.arange(24) + 0.5) / 24
+    axes = [problem.space.priors[name].from_unit(unit) for name in problem.names]
+    points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
+    assert np.log(np.exp(problem.log_likelihood(points)).mean()) == pytest.approx(-127.337, abs=0.005)
+
+
+def test_chronometer_covariance_is_moresco_s(data_folder):
+    data = load_dataset("chronometers")
+    budget = np.loadtxt(data_folder / "chronometers/data_MM20.dat")
+    d4000 = np.loadtxt(data_folder / "chronometers/HzTable_MM_BC03.dat", delimiter=",", usecols=0)
+    shifts = [data.measured * np.interp(data.z, budget[:, 0], budget[:, i]) / 100 for i in (1, 4)]
+    shared = sum(np.outer(v, v) for v in np.array(shifts) * np.isin(data.z, d4000))
+    covariance = np.linalg.inv(data.noise.whitening.T @ data.noise.whitening)
+    np.testing.assert_allclose(np.triu(covariance, 1), np.triu(shared, 1), atol=1e-9)
+    assert (np.diag(covariance - shared)[[0, 4]] ** 0.5).round(6).tolist() == [19.6, 4]
+
+
+def test_newer_chronometers_carry_total_errors(data_folder):
+    ours, theirs = load_dataset("chronometers-2023"), fr.read_data(data_folder / "chronometers/CC.ecsv")
+    order = np.argsort(theirs.z)
+    np.testing.assert_array_equal(ours.z, theirs.z[order])
+    np.testing.assert_allclose(ours.measured, theirs.measured[order], atol=0.5)
+    assert ours.sigma[np.isin(ours.z, [0.47, 0.75])] == pytest.approx([49.6, 33.6])
+
+
+@pytest.mark.parametrize(
+    ("name", "omega_m", "hrd", "chi2"),
+    [("desi-dr2", 0.29746, 101.540, 10.271), ("desi-dr1", 0.29389, 101.937, 12.741)],
+)
+def test_desi_best_fit(name, omega_m, hrd, chi2):
+    point, minimum = best_fit(fr.define("lcdm", name), {"Omega_m": 0.3, "hrd": 100})
+    assert point == pytest.approx({"Omega_m": omega_m, "hrd": hrd}, rel=1e-4)
+    assert minimum == pytest.approx(chi2, abs=1e-3)
+
+
+def test_desi_dr2_gives_the_published_posterior():
+    mean, covariance = moments(fr.define("lcdm", "desi-dr2"), {"Omega_m": (0.25, 0.35), "hrd": (97, 106)}, 60)
+    sd = np.sqrt(np.diag(covariance))
+    assert np.abs((mean - [0.2975, 101.54]) / sd).max() < 0.05
+    assert sd == pytest.approx([0.0086, 0.73], rel=0.01)
+    assert covariance[0, 1] / sd.prod() == pytest.approx(-0.92, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "mean", "sd", "chi2"),
+    [
+        ("pantheon+", 1590, 0.332, 0.018, 1402.92),
+        ("union3", 22, 0.358, 0.027, 23.96),
+        ("des-dovekie", 1820, 0.331, 0.015, 1631.42),
+    ],
+)
+def test_supernova_samples(request, name, rows, mean, sd, chi2):
+    if CATALOGUE[name].files:
+        request.getfixturevalue("data_folder")
+    problem = fr.define("lcdm", name)
+    assert problem.names == ("Omega_m",)
+    assert problem.datasets[0].facts.points == rows
+    found, variance = moments(problem, {"Omega_m": (0.2, 0.52)}, 200)
+    assert [found[0], variance[0, 0] ** 0.5] == pytest.approx([mean, sd], abs=6e-4)
+    assert best_fit(problem, {"Omega_m": 0.3})[1] == pytest.approx(chi2, abs=0.006)
+
+
+def test_cepheids_calibrate_pantheon(data_folder):
+    problem = fr.define("lcdm", "pantheon+sh0es")
+    mean, covariance = moments(
+        problem, {"H0": (69, 78), "Omega_m": (0.25, 0.42), "M_B": (-19.38, -19.11)}, 32
+    )
+    # Brout et al. (2022) have H0 = 73.6 ± 1.1, and Riess et al. (2022) M_B = −19.253 ± 0.027.
+    assert problem.names == ("H0", "Omega_m", "M_B")
+    assert mean == pytest.approx([73.6, 0.334, -19.253], abs=0.1, rel=0)
+    assert mean[1:] == pytest.approx([0.334, -19.253], abs=0.01)
+    assert np.sqrt(np.diag(covariance)) == pytest.approx([1.1, 0.018, 0.027], rel=0.1)
+
+
+def test_distance_priors_recover_planck_s_lcdm():
+    problem = fr.define("lcdm", "planck-distance", fixed={"N_eff": 3.046})
+    published = {"H0": (67.27, 0.60), "omega_b": (0.02236, 0.00015), "omega_cdm": (0.1202, 0.0014)}
+    mean, sd = np.array([published[name] for name in problem.names]).T
+    # Three numbers fix three parameters, and over so small a range the map between them is linear.
+    (data,) = problem.datasets
+    predicted = data.predict(problem.background(np.vstack([mean, mean + np.diag(sd / 10)])))
+    inverse = np.linalg.inv(10 * data.noise.whiten(predicted[1:] - predicted[0]))
+    assert np.abs(data.noise.whiten(data.measured - predicted[0]) @ inverse).max() < 0.1
+    assert np.linalg.norm(inverse, axis=0) == pytest.approx(1, rel=0.06)
+
+
+def test_bao_with_bbn_measure_h0():
+    # DESI DR2 and BBN give H0 = 68.51 ± 0.58 (arXiv:2503.14738, eq. 19).
+    point, _ = best_fit(
+        fr.define("lcdm", ["desi-dr2", "bbn"]), {"H0": 68, "omega_b": 0.022, "omega_cdm": 0.12}
+    )
+    assert point["H0"] == pytest.approx(68.51, abs=0.06)
+
+
+def test_a_measured_parameter_is_a_normalised_gaussian():
+    problem = fr.define("lcdm", "sh0es", fixed={"Omega_m": 0.3})
+    expected = -0.5 - np.log(1.04 * np.sqrt(2 * np.pi))
+    assert problem.log_likelihood(np.array([[72.0]])) == pytest.approx([expected])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reason"),
+    [
+        ("desi-dr1", "desi-dr2", "DESI's galaxies"),
+        ("chronometers", "chronometers-2023", "chronometer galaxies"),
+        ("sh0es", "cchp", "distance ladder"),
+        ("bbn", "bbn", "same data"),
+    ],
+)
+def test_shared_objects_are_refused(first, second, reason):
+    with pytest.raises(fr.InputError, match=f"{first} and {second} cannot be combined.*{reason}"):
+        require_compatible([load_dataset(first), load_dataset("union3"), load_dataset(second)])
+
+
+@pytest.mark.parametrize(
+    "pair", [("pantheon+", "union3"), ("des-dovekie", "union3"), ("pantheon+sh0es", "sh0es")]
+)
+def test_supernova_samples_exclude_each_other(data_folder, pair):
+    with pytest.raises(fr.InputError, match="they share"):
+        fr.define("lcdm", pair)
+
+
+def test_a_table_that_repeats_rows_is_refused():
+    chronometers = load_dataset("chronometers")
+    reprinted = fr.hubble_data([0.179, 2.34], [74.91, 222], [5.6, 7])
+    with pytest.raises(fr.InputError, match=r"share 1 of their rows \(the first at z = 0.1791\)"):
+        require_compatible([chronometers, reprinted])
+    with pytest.raises(fr.InputError, match="share 1 of their rows"):
+        require_compatible([load_dataset("desi-dr2"), fr.bao_data([0.295], [7.942], [0.075], quantity="DV")])
+
+
+def test_mock_surveys_at_the_same_redshifts_may_be_combined():
+    real = load_dataset("chronometers")
+    mocks = [
+        fr.hubble_data(real.z, row, real.sigma)
+        for row in real.measured + real.noise.draw(3, np.random.default_rng(0))
+    ]
+    assert len(fr.define("lcdm", [real, *mocks]).datasets) == 4
+
+
+def test_an_unknown_name_gets_the_nearest():
+    with pytest.raises(fr.InputError, match="Did you mean 'desi-dr2'"):
+        load_dataset("desi_dr2")
+
+
+def test_the_simulator_has_the_likelihood_s_noise():
+    problem = fr.define("lcdm", "chronometers")
+    (data,) = problem.datasets
+    background = problem.background(np.tile([70, 0.3], (20_000, 1)))
+    whitened = data.noise.whiten(
+        data.simulate(background, np.random.default_rng(0)) - data.predict(background)
+    )
+    np.testing.assert_allclose(whitened.T @ whitened / len(whitened), np.eye(31), atol=0.04)
+
+
+def test_a_warm_sample_needs_no_heavy_library_and_survives_a_corrupt_cache(
+    data_folder, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FRIEDMANN_CACHE", str(tmp_path))
+    cold = load_dataset("pantheon+")
+    script = (
+        "import sys; from friedmann.datasets.catalogue import load_dataset; load_dataset('pantheon+');"
+        "print(*{'scipy', 'astropy', 'pooch', 'jax'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    for file in (tmp_path / "datasets").iterdir():
+        os.truncate(file, 1000)
+    np.testing.assert_allclose(load_dataset("pantheon+").form["constants"], cold.form["constants"])
