@@ -85,6 +85,7 @@ def test_the_table_compiles_alone_and_inside_a_paper(fitted, tmp_path, pdflatex)
     table = tmp_path / "table.tex"
     table.write_text((fitted[0] / "table.tex").read_text())
     assert r"$\Omega_{\mathrm{m}}$ & $0.29" in table.read_text()
+    assert table.read_text().count(r"\begin{table}") == 1
     pdflatex(table)
     paper = tmp_path / "paper.tex"
     paper.write_text(r"\documentclass{article}\begin{document}\input{table}\typeout{went on}\end{document}")
@@ -117,8 +118,10 @@ def test_users_words_stay_text_in_the_page_and_in_file_names(awkward_run):
 
 
 def test_users_words_stay_text_in_latex(awkward_run, pdflatex):
-    assert r"\input{" not in (awkward_run / "table.tex").read_text()
-    assert "hostname" not in pdflatex(awkward_run / "table.tex")
+    for table in (awkward_run / "table.tex", awkward_run / "appendix.tex"):
+        assert r"$\backslash$input" in table.read_text()
+        assert r"\input{" not in table.read_text()
+        pdflatex(table)
 
 
 def test_users_words_stay_text_in_getdist(awkward_run):

@@ -41,15 +41,19 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030c\u0327", "`'^~\"vc", st
 def _latex_character(character: str) -> str:
     if character in _LATEX or " " <= character <= "~":
         return _LATEX.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    if parts[0].isascii() and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return f"(U+{ord(character):04X})"
+
+
+def _with_minus_signs(text: str) -> str:
+    return re.sub(r"(?<![\w-])-(?=\.?\d)", "−", text)
 
 
 def latex_text(text: str) -> str:
     """Text that pdfLaTeX prints as it stands, with no package. It lacks most scripts: they show as codes."""
-    signed = re.sub(r"(?<![\w-])-(?=\.?\d)", "−", unicodedata.normalize("NFC", " ".join(text.split())))
+    signed = _with_minus_signs(unicodedata.normalize("NFC", " ".join(text.split())))
     return "".join(map(_latex_character, signed))
 
 
@@ -79,7 +83,7 @@ def as_html(cell: Cell) -> str:
     if isinstance(cell, Symbol):
         return f'<span class="symbol" title="{html.escape(cell.name)}">{cell.html}</span>'
     if not isinstance(cell, Estimate | Interval):
-        return html.escape(as_text(cell))
+        return html.escape(_with_minus_signs(as_text(cell)))
     (value, *errors), power = _numbers(cell)
     if isinstance(cell, Estimate):
         text = f"{value} ± {errors[0]}"

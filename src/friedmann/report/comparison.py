@@ -154,7 +154,7 @@ def _ranking_blocks(group: Sequence[_Run], rankings: Sequence[Ranking]) -> list[
         f"Each run minus {group[0].name}, on {group[0].data}, with k sampled parameters. "
         "Negative Δ and positive ln B favour the run. Bayes factors depend on the priors."
     )
-    table = Table(caption, [*header, Symbol("ln B", r"\ln B")], rows)
+    table = Table(caption, [*header, Symbol("ln B", r"\ln\,B")], rows)
     return [table, " ".join(map(_judgement, rankings))]
 
 
@@ -183,7 +183,7 @@ def _sections(runs: Sequence[_Run]) -> list[Section]:
     results = {run.name: run.posterior for run in runs}
     sampled = dict.fromkeys(name for posterior in results.values() for name in posterior.sampled)
     shared = [name for name in sampled if sum(name in p.parameters for p in results.values()) > 1]
-    means = [
+    means: list[list[Cell]] = [
         [shown, *(p.parameters.get(n) for p in results.values())]
         for n, shown in symbols(results.values()).items()
     ]

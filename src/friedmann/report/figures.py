@@ -166,7 +166,9 @@ def fit_sections(report: Report) -> list[Section]:
     if not posteriors:
         return []
     results = {posterior.method: posterior for posterior in posteriors}
-    figures: dict[str, Figure | None] = {"Posterior": corner_figure(results, space=problem and problem.space)}
+    figures: dict[str, Figure | None] = {
+        "Posterior": corner_figure(results, space=problem.space if problem else None)
+    }
     if problem is not None:
         figures["Data and residuals"] = data_figure(problem, posteriors)
         if sampled := [posterior for posterior in posteriors if posterior.weights is not None]:

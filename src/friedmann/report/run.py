@@ -13,7 +13,7 @@ from friedmann.report.cells import as_html, as_latex, latex_text
 from friedmann.report.chains import file_name, write_posterior
 from friedmann.report.figures import fit_sections
 from friedmann.report.folder import RunFolder, writing
-from friedmann.report.page import Block, Figure, Report, Section, Table
+from friedmann.report.page import Figure, Report, Section, Table
 from friedmann.report.style import render
 from friedmann.report.summary import summarise
 from friedmann.report.tables import effort_table, intervals_table, results_table, setup_section
@@ -32,10 +32,10 @@ def _latex_table(table: Table) -> Iterator[str]:
     yield from (r"\hline\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}", "")
 
 
-def _latex(report: Report, blocks: Sequence[Block]) -> str:
+def _latex(report: Report, tables: Sequence[Table]) -> str:
     # A failed run must not pass into a paper unnoticed.
     warning = [] if report.passed else [rf"\noindent\textbf{{{report.verdict}}}", ""]
-    lines = [line for block in blocks if isinstance(block, Table) for line in _latex_table(block)]
+    lines = [line for table in tables for line in _latex_table(table)]
     return "\n".join([_LATEX_HEAD, *warning, *(lines or ["This run has no table."]), r"\friedmannend", ""])
 
 
@@ -83,11 +83,16 @@ def write_run(folder: RunFolder, report: Report) -> None:
     if report.problem is not None:
         sections.append(setup_section(report.problem))
     summary = summarise(report, folder.job)
+    blocks = [*headline, *(block for section in sections for block in section.content)]
+    tables = [block for block in blocks if isinstance(block, Table)]
+    leading = max(1, sum(isinstance(block, Table) for block in headline))
     texts = {
         "run.toml": tomli_w.dumps(_without_none(folder.job)),
         "references.bib": bibtex(_citations(report)),
-        "table.tex": _latex(report, [*headline, *(b for section in sections for b in section.content)]),
+        "table.tex": _latex(report, tables[:leading]),
     }
+    if tables[leading:]:
+        texts["appendix.tex"] = _latex(report, tables[leading:])
     effort = [effort_table(posteriors)] if posteriors else []
     with writing(folder.path):
         for posterior in posteriors:

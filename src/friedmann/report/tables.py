@@ -46,7 +46,7 @@ def results_table(posteriors: Sequence[Posterior]) -> Table:
     ]
     figures: dict[Cell, Callable[[Posterior], Cell]] = {
         CHI2_MIN: lambda p: None if p.chi2_min is None else f"{p.chi2_min:.2f}",
-        Symbol("ln Z", r"\ln Z"): evidence,
+        Symbol("ln Z", r"\ln\,Z"): evidence,
     }
     for name, figure in figures.items():
         if any(figure(posterior) is not None for posterior in posteriors):
