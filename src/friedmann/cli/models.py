@@ -13,7 +13,7 @@ def models() -> None:
     table.add_column("Model", no_wrap=True)
     table.add_column("Parameters", no_wrap=True)
     table.add_column("Up to")
-    table.add_column("Description")
+    table.add_column("Description", overflow="fold")
     for name, model in MODELS.items():
         flat = MODELS.get(name.removeprefix("o"))
         if flat is not model and flat is not None and flat.description == model.description:
@@ -29,6 +29,7 @@ def models() -> None:
     console = Console(markup=False, highlight=False)
     console.print(table)
     console.print(
-        "\nA leading o frees Omega_k. late: H(z), BAO and supernovae. early: also BBN and CMB distance priors. "
-        "spectra: also Planck's spectra.\nYour own model: --model FILE.py:NAME, or --e2 FORMULA."
+        "\nA leading o frees Omega_k. The data that a model can meet go up to\n"
+        "  late: H(z), BAO and supernovae; early: BBN and CMB distance priors; spectra: Planck's spectra.\n"
+        "Your own model: --model FILE.py:NAME, or --e2 FORMULA."
     )

@@ -67,7 +67,7 @@ class Background:
         return fluid_density(self.values, z)
 
     def history(self, z: Array) -> tuple[Array, Array]:
-        """The model's function today, shape (N, 1), and at z: in one call, to share any numerical solution."""
+        """The model's function today, shape (N, 1), and at z: in one call, to share any solver's work."""
         z = np.concatenate([np.zeros((*z.shape[:-1], 1)), z], axis=-1)
         columns = {"fluids": self.fluids(z)} if self.model.takes_fluids else {}
         history = self.model.history(self.values, z=z, **columns)

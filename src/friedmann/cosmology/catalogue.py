@@ -127,8 +127,12 @@ _FLAT_OR_CURVED = (
 )
 _FLAT = (
     finite_temperature,
-    _ppf(densities.early_dark_energy, "Doran2006", w0=Uniform(-2, -0.3), Omega_e=Uniform(0, 0.1)).labelled(
-        Omega_e=r"\Omega_\mathrm{e}"
+    _entry(
+        densities.early_dark_energy,
+        "dark energy",
+        {"w0": Uniform(-2, -0.3), "Omega_e": Uniform(0, 0.1)},
+        labels={"Omega_e": r"\Omega_\mathrm{e}"},
+        citations=("Doran2006",),
     ),
     Model(
         "quintessence",

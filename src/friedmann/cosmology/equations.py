@@ -15,8 +15,8 @@ from friedmann.errors import InputError
 from friedmann.parameters.functions import UserFunction, runs
 from friedmann.parameters.priors import Prior
 
-# The ladder of |ln(1+z)| along which a root is followed: rungs 0.08 apart today, 0.5 at the earliest times.
-_LADDER = 6 * np.sinh(np.arange(230) * 0.08 / 6)
+# The ladder of |ln(1+z)| along which a root is followed: rungs 0.08 apart today, 0.3 at recombination.
+_LADDER = 2 * np.sinh(np.arange(100) * 0.04)
 _NUDGE = 1e-6
 _ROOT_TOLERANCE = 1e-9
 _MOST_ITERATIONS = 30
@@ -56,7 +56,7 @@ class Implicit:
     def _newton(
         self, values: Values, rows: Array, x: Array, guess: Array, side: Array
     ) -> tuple[Array, Array]:
-        """ln E2 at ln(1+z) = x, and the residual's slope. A slope against `side` belongs to another branch."""
+        """ln E2 at ln(1+z) = x, and the residual's slope. A slope against `side` is another branch's."""
         (residual,) = self.functions
         inputs = _inputs(residual, values, rows, np.expm1(x))
         root, slopes = np.full(len(rows), np.nan), np.full(len(rows), np.nan)

@@ -16,9 +16,9 @@ from friedmann.arrays import Array
 # A function of row numbers (R,), times (R,) and states (variables, R).
 OfState: TypeAlias = Callable[[Array, Array, Array], Array]
 
-_TOLERANCE = 1e-10
+_TOLERANCE = 5e-10
 _FLOOR = 1e-13  # absolute, for variables that start at zero
-_FIRST_STEP, _LONGEST_STEP, _SHORTEST_STEP = 0.05, 0.5, 1e-12
+_FIRST_STEP, _LONGEST_STEP, _SHORTEST_STEP = 0.1, 0.5, 1e-10
 _MOST_STEPS = 1000
 
 
@@ -53,11 +53,9 @@ class Solution:
 
 
 def _mix(weights: Array, stages: Array) -> Array:
-    # Not a matrix product, whose rounding depends on a row's place in the batch.
-    total = np.zeros(stages.shape[1:])
-    for index in np.flatnonzero(weights):
-        total += weights[index] * stages[index]
-    return total
+    return np.asarray(weights @ stages[: len(weights)].reshape(len(weights), stages[0].size)).reshape(
+        stages.shape[1:]
+    )
 
 
 def _attempt(

@@ -15,7 +15,7 @@ from friedmann.problem import Problem
 _FEW = 6
 _STEP = 1e-4  # of the prior's range
 _OFFSETS, _WEIGHTS = np.array([-2, -1, 1, 2]), np.array([1, -8, 8, -1]) / 12
-_ROUNDING = 1e-12
+_ROUNDING = 1e-11
 # Of the singular values of a Jacobian with unit columns. Exact degeneracies give 1e-9 or less, and the
 # tightest near ones among the built-in models 1e-4.
 _SINGULAR = 1e-7
@@ -58,16 +58,19 @@ class _View:
 
     def history(self, points: Array) -> list[Array]:
         """H²/H0² at any time, whether the data look there or not."""
-        return [self.problem.background(points).e2(np.geomspace(1e-2, 1e6, 33))]
+        return list(self.problem.background(points).e2(np.geomspace(1e-2, 1e6, 33)).T[:, :, None])
 
 
 def _differ(before: Sequence[Array], after: Sequence[Array]) -> Array:
     """For each row, whether any block has changed by more than rounding."""
-    changes = [
-        (np.abs(new - old) > _ROUNDING * np.abs(old)) | (np.isinf(new) != np.isinf(old))
-        for old, new in zip(before, after, strict=True)
-    ]
-    return np.asarray(np.hstack(changes).any(axis=1)) if changes else np.zeros(1, dtype=bool)
+    changed = np.zeros(1, dtype=bool)
+    for old, new in zip(before, after, strict=True):
+        changed = changed | _moved(old, new) | (np.isinf(new) != np.isinf(old)).any(axis=1)
+    return changed
+
+
+def _moved(old: Array, new: Array) -> Array:
+    return np.asarray(np.abs(new - old).max(axis=1) > _ROUNDING * np.abs(old).max(axis=1))
 
 
 def _swapped(points: Array, column: int) -> Array:
@@ -108,9 +111,7 @@ def _jacobians(view: _View, points: Array, columns: Sequence[int]) -> Array:
     still = (unit[:, None] + 0 * shifts).reshape(-1, space.dimension)
     blocks = []
     for old, new in zip(*(view.predictions(space.from_unit(u)) for u in (still, moved)), strict=True):
-        change = np.where(
-            np.abs(new - old).max(axis=1, keepdims=True) <= _ROUNDING * np.abs(old).max(), 0, new - old
-        )
+        change = (new - old) * _moved(old, new)[:, None]
         block = np.tensordot(_WEIGHTS, change.reshape(len(_OFFSETS), len(points), len(columns), -1), 1)
         size = np.abs(block).max(axis=(1, 2), keepdims=True)
         blocks.append(block / np.where(size == 0, 1, size))

@@ -99,6 +99,4 @@ def _lost_prior(problem: Problem, z: Array, e2: Array) -> list[str]:
     finding = f"H² of the model {problem.model.name} is {fault} at {where} in {amount} of the prior"
     if share > 1 - _LEAST_SHARE:
         raise InputError(f"{finding}.{_failure(problem.model)} Mend the model, or move the priors.")
-    return [
-        f"{finding}. That part has zero likelihood, and still counts in the evidence.{_failure(problem.model)}"
-    ]
+    return [f"{finding}. That part has zero likelihood, which lowers the evidence.{_failure(problem.model)}"]

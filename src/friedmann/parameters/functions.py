@@ -46,7 +46,7 @@ class UserFunction:
         self.last_failure = ""
         self._trusted: list[_Way] = []
         self._refuted: set[_Way] = set()
-        self._calls = 0
+        self._calls = self._failed_call = 0
         self._wraps_numbers = False
 
     def __call__(self, values: Values, **columns: Array) -> Array:
@@ -90,6 +90,7 @@ class UserFunction:
         results: dict[_Way, Array] = {}
         with warnings.catch_warnings(action="ignore"):
             for way in (at_once, by_point, by_number) if columns else (at_once, by_number):
+                self._failed_call = 0
                 with suppress(Exception):
                     results[way] = way(self, values, columns, shape)
             informative = {way: result for way, result in results.items() if np.isfinite(result).any()}
@@ -171,11 +172,15 @@ class UserFunction:
         spread = {name: v[:, None] if len(shape) == 2 else v for name, v in values.items()} | dict(columns)
         flat = [np.broadcast_to(array, shape).ravel() for array in spread.values()]
         calls = [dict(zip(spread, row, strict=True)) for row in zip(*flat, strict=True)] if flat else [{}]
-        answers = [_real(part) for arguments in calls for part in self._parts(self._guarded(arguments))]
-        self._wraps_numbers |= any(answer.ndim for answer in answers)
-        if any(answer.size != 1 for answer in answers):
-            raise TypeError("it must return one number for one redshift and one value of each parameter")
-        return np.resize(np.array([answer.item() for answer in answers]), self._shaped(shape))
+        answers = [part for arguments in calls for part in self._parts(self._guarded(arguments))]
+        if not all(isinstance(answer, float) for answer in answers):
+            arrays = [_real(answer) for answer in answers]
+            self._wraps_numbers |= any(array.ndim for array in arrays)
+            if any(array.size != 1 for array in arrays):
+                raise TypeError("it must return one number for one redshift and one value of each parameter")
+            answers = [array.item() for array in arrays]
+        table = np.array(answers).reshape(self._shaped(shape if flat else ()))
+        return np.broadcast_to(table, self._shaped(shape))
 
     def _guarded(self, arguments: dict[str, Any]) -> Any:
         try:
@@ -186,8 +191,10 @@ class UserFunction:
             # This one says that the function needs single numbers, not that the point is bad.
             if "truth value of an array" in str(error):
                 raise
-            self.last_failure = describe_exception(error)
-            return np.full(self._shaped(()), np.nan)
+            # Describing an exception is slow, so one per call stands for all.
+            if self._failed_call != self._calls:
+                self.last_failure, self._failed_call = describe_exception(error), self._calls
+            return np.nan if self.outputs == 1 else [np.nan] * self.outputs
 
 
 def _agree(one: Any, other: Any, tolerance: float) -> bool:

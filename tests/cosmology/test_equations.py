@@ -1,0 +1,115 @@
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from friedmann.cosmology.equations import implicit, ode
+from friedmann.errors import InputError
+from friedmann.parameters.priors import Uniform
+from tests.cosmology.universes import PLANCK, universes
+
+Z = np.array([-0.6, -0.01, 0, 0.05, 0.9, 2.4, 40, 1e4])
+MATTER = np.array([0.1, 0.3, 0.6, 0.9])
+LCDM = MATTER[:, None] * (1 + Z) ** 3 + 1 - MATTER[:, None]
+
+
+@implicit
+def logarithms(z, E2, fluids, Omega_de):
+    return math.log(E2) - math.log(fluids + Omega_de)
+
+
+@ode({"E2": 1})
+def raychaudhuri(z, E2, fluids):
+    return 3 * fluids / (1 + z)
+
+
+@ode({"m": lambda Omega_m: Omega_m, "v": lambda Omega_m: 1 - Omega_m}, expansion=lambda m, v: m + v)
+def two_fluids(z, m, v):
+    return 3 * m / (1 + z), 0
+
+
+@ode({"share": lambda Omega_m: Omega_m, "log_e": 0}, expansion=lambda log_e: math.exp(2 * log_e))
+def scalar_system(z, share, log_e):
+    if z < -1:
+        return [0, 0]
+    return [3 * share * (1 - share) / (1 + z), 1.5 * share / (1 + z)]
+
+
+@pytest.mark.parametrize("model", [logarithms, raychaudhuri, two_fluids, scalar_system])
+def test_lcdm_written_as_an_equation(model):
+    background = universes(model, Omega_m=MATTER)
+    assert_allclose(background.e2(Z), LCDM, rtol=2e-8)
+    assert_allclose(background.e2(np.tile(Z, (4, 1))), LCDM, rtol=2e-8)
+
+
+@pytest.mark.parametrize(
+    ("name", "own"), [("ft-power-law", "b"), ("holographic", "c"), ("quintessence", "lambda_phi")]
+)
+def test_a_point_depends_neither_on_its_batch_nor_on_the_other_redshifts(name, own):
+    together = universes(name, Omega_m=MATTER, **{own: [0.4, 0.5, 0.6, 0.8]}).e2(Z)
+    assert np.isfinite(together).all()
+    assert_allclose(universes(name, Omega_m=0.6, **{own: 0.6}).e2(Z[4:5]), together[2:3, 4:5], rtol=1e-14)
+
+
+def test_the_branch_through_today_is_followed_and_ends_at_its_fold():
+    """E2 − γ E2² = source has two roots until the source reaches 1/4γ, and then none."""
+    model = implicit(lambda z, E2, gamma: E2 - gamma * E2**2 - (0.3 * (1 + z) ** 3 + 0.7 - gamma))
+    z, gamma = np.linspace(0, 4, 200), np.array([[0.01], [0.05], [0.6]])
+    with np.errstate(invalid="ignore"):
+        root = np.sqrt(1 - 4 * gamma * (0.3 * (1 + z) ** 3 + 0.7 - gamma))
+    expected = (1 - np.sign(1 - 2 * gamma) * root) / (2 * gamma)
+    assert_allclose(universes(model, gamma=gamma[:, 0]).e2(z), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("depth", [0.02, 0.3, 1])
+def test_no_jump_to_a_far_branch_beyond_a_fold(depth):
+    model = implicit(lambda z, E2: np.log(E2) + (1 + depth) * np.sin(np.log(E2)) - 3 * np.log1p(z))
+    z, top = np.linspace(0, 30, 300), np.arccos(-1 / (1 + depth))
+    fold = np.expm1((top + (1 + depth) * np.sin(top)) / 3)
+    assert_array_equal(np.isfinite(universes(model, H0=70).e2(z)[0]), z < fold)
+
+
+def test_an_equation_with_no_root_gives_nan():
+    assert np.isnan(universes(implicit(lambda z, E2: E2**2 + 1), H0=70).e2(Z)).all()
+
+
+def test_a_singular_solution_ends_there_and_spares_its_neighbours():
+    background = universes(ode({"E2": 1})(lambda z, E2, k: k * E2**2), k=[0.1, 1])
+    z = np.array([0.5, 0.99, 1.01, 3])
+    assert_allclose(background.e2(z), [1 / (1 - 0.1 * z), [2, 100, np.nan, np.nan]], rtol=1e-7)
+
+
+def test_a_jump_in_the_slope_is_resolved():
+    model = ode({"rho": 1}, dark_energy=lambda rho: rho)(lambda z, rho, edge: (z > edge) * 2 * rho / (1 + z))
+    edges, z = np.random.default_rng(0).uniform(0.1, 2, (200, 1)), np.linspace(0, 2.4, 25)
+    density = universes(model, Omega_m=0.3, edge=edges[:, 0]).dark_energy(z)
+    assert_allclose(density, 0.7 * np.maximum((1 + z) / (1 + edges), 1) ** 2, rtol=1e-7)
+
+
+def test_a_dark_energy_ode_takes_radiation_and_priors():
+    @ode({"rho": 1}, dark_energy=lambda rho: rho, perturbations="ppf", w=Uniform(-2, 0))
+    def fluid(z, rho, w):
+        return 3 * (1 + w) * rho / (1 + z)
+
+    assert (fluid.parameters, fluid.defaults, fluid.has_fluids) == (("w",), {"w": Uniform(-2, 0)}, True)
+    z = np.geomspace(0.1, 1e14, 20)
+    expected = universes("wcdm", **PLANCK, w0=-1.4).dark_energy(z)
+    assert_allclose(universes(fluid, **PLANCK, w=-1.4).dark_energy(z), expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: implicit(lambda z, H: H), "named E2"),
+        (lambda: ode(lambda z, E2: E2), "value today"),
+        (lambda: ode({"x": 1}), "named E2"),
+        (lambda: ode({"E2": "one"}), "must be a number"),
+        (lambda: ode({"E2": 1, "x": lambda E2: E2}), "not on variables"),
+        (lambda: universes(ode({"E2": 1, "x": 0})(lambda z, E2: E2), H0=70).e2(Z), "return 2 numbers"),
+        (lambda: universes(ode({"E2": 1})(lambda z, E2: (E2, E2)), H0=70).e2(Z), "one number"),
+    ],
+)
+def test_mistakes_are_named(make, message):
+    with pytest.raises(InputError, match=message):
+        make()
