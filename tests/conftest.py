@@ -3,9 +3,19 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """BLAS threads spin while they wait, and tests that run side by side would starve each other."""
+    import scipy.linalg  # noqa: F401 (SciPy brings a BLAS of its own)
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 def folder_or_skip(path, reason):

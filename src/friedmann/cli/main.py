@@ -1,5 +1,6 @@
 """The `friedmann` command. Exit status: 0 done, 2 bad input, 3 a check failed."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -51,4 +52,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage; collecting less often saves a fifth of a short fit.
+    gc.set_threshold(200_000)
     sys.exit(run(sys.argv[1:]))

@@ -155,10 +155,11 @@ def _unused_choices(
         if early and name in ("Omega_m", "hrd", "r_d"):
             raise InputError(f"With early-time data {name} is derived. Set omega_b, omega_cdm or H0 instead.")
         if name not in ("H0", "hrd", *_PRIMORDIAL):
-            kind = "parameter of this model and data:" if name in known else "parameter"
             if name in known:
-                raise InputError(f"{name} is no free {kind} they have {', '.join(needed)}.")
-            raise unknown_name(kind, name, needed)
+                raise InputError(
+                    f"{name} is not a parameter of {model.name} here. It has {', '.join(needed)}."
+                )
+            raise unknown_name("parameter", name, needed)
         if not (name == "H0" and isinstance(chosen[name], float)):
             remarks.append(
                 f"These data cannot see {name}, so it is not sampled and its setting has no effect."

@@ -15,7 +15,7 @@ from friedmann.fitting.appraisal import appraise
 from friedmann.inference.posterior import Posterior
 from friedmann.problem import Problem
 
-# Each is a module of friedmann.inference with `infer(target, seed, **options) -> Posterior`, and what it cites.
+# Modules of friedmann.inference with `infer(target, seed, **options) -> Posterior`, and what they cite.
 METHODS: dict[str, tuple[str, ...]] = {
     "exact": ("DelMoral2006", "Cornuet2012"),
     "metropolis": ("Hastings1970", "GelmanRubin1992"),

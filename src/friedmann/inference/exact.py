@@ -60,7 +60,8 @@ def infer(target: Target, seed: int, ess: int = 5000) -> Posterior:
             _draw_enough(scaled, runs[-2:], ess)
         points, log_posterior, log_weights = _pool(runs)
         checks = _agreement(runs[-2:], points, log_weights), _precision(points, normalised(log_weights), ess)
-        if all(check.passed for check in checks):
+        # Where ln L is so vast that rounding hides its changes, as in wrong units, more effort is wasted.
+        if all(check.passed for check in checks) or np.spacing(abs(log_posterior.max())) > 1e-3:
             break
     weights = normalised(log_weights)
     size = effective_size(weights)
@@ -114,7 +115,9 @@ def _agreement(runs: list[_Run], points: Array, log_weights: Array) -> Check:
         differences = (own_mean - mean) / sd, own_sd / sd - 1, log_mean(own_weights) - log_mean(log_weights)
         gaps = np.maximum(gaps, [np.abs(difference).max() for difference in differences])
     passed = bool(np.all(gaps < _AGREEMENT))
-    detail = f"Two runs match the result to {gaps[0]:.3f}σ in means, {gaps[1]:.1%} in widths and {gaps[2]:.3f} in ln Z."
+    detail = "Two runs match the result to {:.3f}σ in means, {:.1%} in widths and {:.3f} in ln Z.".format(
+        *gaps
+    )
     advice = (
         " A mode or tail is hard to find: narrow the priors, or choose parameters that the data separate."
     )
@@ -124,5 +127,6 @@ def _agreement(runs: list[_Run], points: Array, log_weights: Array) -> Check:
 def _precision(points: Array, weights: Array, ess: int) -> Check:
     size, (mean_error, width_error) = effective_size(weights), moment_errors(points, weights)
     passed = size >= ess and max(mean_error, width_error) < _ALLOWED_ERROR
-    detail = f"{size:,.0f} effective samples; Monte Carlo errors {mean_error:.3f}σ in means and {width_error:.1%} in widths."
+    detail = f"{size:,.0f} effective samples; "
+    detail += f"Monte Carlo errors {mean_error:.3f}σ in means and {width_error:.1%} in widths."
     return Check("precision", passed, detail + ("" if passed else " Raise ess, or narrow the priors."))

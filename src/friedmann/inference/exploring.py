@@ -16,7 +16,8 @@ from friedmann.inference.weights import effective_size, normalised, resample
 
 _MOST_TEMPERATURES = 300
 _KEPT_SHARE = 0.35
-_ADAPTATIONS = 3
+_ADAPTATIONS = 6
+_FAINTEST_TAIL = 1e-4
 _MOST_CHAMPIONS = 20_000
 
 
@@ -100,7 +101,7 @@ def _scout(scaled: Scaled, prior: _Particles, searches: int, rng: np.random.Gene
     starts = prior.points[_local_champions(prior.points / spread, prior.log_likelihood)[:searches]]
     summits = climb(scaled.log_posterior, starts, np.diag(spread) / 20, 0.25 * scaled.dimension, rng)
     log_mass = summits.heights + np.linalg.slogdet(summits.roots)[1]
-    worthy = log_mass > log_mass.max() - 20
+    worthy = log_mass >= log_mass.max() - 20
     return Mixture(
         np.full(worthy.sum(), 1 / worthy.sum()), summits.points[worthy], 1.5 * summits.roots[worthy]
     )
@@ -125,21 +126,27 @@ def _adapt(
 ) -> Mixture:
     """Refit the proposal to all its weighted draws so far (Cornuet et al. 2012).
 
-    The fit aims at a slightly warm posterior, because widths are decided in the tails.
+    The fit aims only in part at the posterior. The rest goes to the tails of its marginals, the same share
+    to each decade of probability, so that the proposal walks out along thin ridges: they decide the widths.
     """
-    warmth = 1 - 0.7 / np.sqrt(max(scaled.dimension, 4))
     proposals, points, log_posterior = [proposal], np.empty((0, scaled.dimension)), np.empty(0)
     for _ in range(_ADAPTATIONS):
         fresh = proposals[-1].sample(rng, count)
         points = np.concatenate([points, fresh])
         log_posterior = np.concatenate([log_posterior, scaled.log_posterior(fresh)])
-        log_proposal = blend(proposals, [1.0] * len(proposals)).log_density(points)
-        # Half the weight stays cold: warming alone would starve a narrow mode beside a wide one.
-        weights = (
-            normalised(warmth * log_posterior - log_proposal) + normalised(log_posterior - log_proposal) / 2
-        )
+        weights = normalised(log_posterior - blend(proposals, [1.0] * len(proposals)).log_density(points))
+        tails = weights / (_tail_probability(points, weights) + _FAINTEST_TAIL)
         # A few huge weights mark a region to grow into, not one to collapse onto.
-        weights = np.minimum(weights, np.sort(weights)[-int(np.sqrt(count))] + 1e-300)
-        rows, repeats = np.unique(resample(weights, 2 * count, rng), return_counts=True)
+        aim = np.minimum(weights + tails / tails.sum(), 0.08)
+        rows, repeats = np.unique(resample(aim, 2 * count, rng), return_counts=True)
         proposals.append(fit_mixture(points[rows], repeats.astype(float), components, rng))
     return proposals[-1]
+
+
+def _tail_probability(points: Array, weights: Array) -> Array:
+    """The weight at or beyond each point, along the parameter in which it is most extreme."""
+    order = np.argsort(points, axis=0)
+    below = np.cumsum(weights[order], axis=0)
+    beyond = np.empty_like(below)
+    np.put_along_axis(beyond, order, np.minimum(below, 1 - below + weights[order]), axis=0)
+    return np.asarray(beyond.min(axis=1))

@@ -84,7 +84,8 @@ def infer(
             path, heights = np.concatenate([path, more_path]), np.concatenate([heights, more_heights])
             time = autocorrelation_time(path).max()
             # R − 1 is about 2τ/steps for split chains that have mixed.
-            share = min(len(path) * _CHAINS / time / ess, (_LARGEST_R - 1) / max(_largest_r(path) - 1, 1e-9))
+            mixing = (_LARGEST_R - 1) / max(_largest_r(path) - 1, 1e-9)
+            share = min(len(path) * _CHAINS / time / ess, mixing, 2 / ess / _width_error(path) ** 2)
             advance(min(share, 1) - done)
             done = min(share, 1)
             steps = 0 if share > 1 else int(len(path) * np.clip(1.1 / max(share, 0.1) - 1, 0.2, 2)) + 1
@@ -143,6 +144,12 @@ def _largest_r(path: Array) -> float:
     return float(gelman_rubin(split(path)).max())
 
 
+def _width_error(path: Array) -> float:
+    """The largest relative Monte Carlo error of a width, from the scatter between chains. It sees tails."""
+    variances = ((path - path.mean(axis=(0, 1))) ** 2).mean(axis=0)
+    return float((variances.std(axis=0) / variances.mean(axis=0)).max() / (2 * np.sqrt(path.shape[1])))
+
+
 def _summarise(
     chains: _Chains, path: Array, heights: Array, burn_in: int, thinning: int, ess: int
 ) -> Posterior:
@@ -158,7 +165,7 @@ def _summarise(
         Check(
             "chains converged",
             mixed,
-            f"Gelman-Rubin V/W is at most {largest_r:.4f} over {path.shape[1]} split chains; the limit is {_LARGEST_R}."
+            f"Gelman-Rubin V/W is at most {largest_r:.4f} on split chains; the limit is {_LARGEST_R}."
             + ("" if mixed else advice),
         ),
         Check(

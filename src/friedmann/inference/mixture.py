@@ -11,7 +11,7 @@ from friedmann.arrays import Array
 from friedmann.inference.weights import effective_size
 
 _ROWS_AT_ONCE = 2048
-_EM_STEPS = 8
+_EM_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)

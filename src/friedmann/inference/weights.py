@@ -30,7 +30,8 @@ def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
 def moments(points: Array, weights: Array) -> tuple[Array, Array]:
     """The mean and standard deviation of each column, for normalised weights."""
     mean = weights @ points
-    return mean, np.sqrt(weights @ (points - mean) ** 2)
+    # No width is finer than the spacing of floats, and callers divide by it.
+    return mean, np.maximum(np.sqrt(weights @ (points - mean) ** 2), np.spacing(np.abs(mean)) + 1e-60)
 
 
 def moment_errors(points: Array, weights: Array) -> tuple[float, float]:
@@ -39,7 +40,7 @@ def moment_errors(points: Array, weights: Array) -> tuple[float, float]:
     By the delta method, Var(Σ w f) = Σ w² (f − f̄)². Unlike the effective size, this sees thin tails.
     """
     mean, sd = moments(points, weights)
-    squares = ((points - mean) / np.maximum(sd, 1e-300)) ** 2
+    squares = ((points - mean) / sd) ** 2
     return float(np.sqrt(weights**2 @ squares).max()), float(
         np.sqrt(weights**2 @ (squares - 1) ** 2).max() / 2
     )

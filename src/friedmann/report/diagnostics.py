@@ -33,8 +33,9 @@ def chains_section(posterior: Posterior, each_chain: bool = False) -> Section:
     return Section(
         "Markov chains",
         [
-            f"{details['chains']} chains of {details['steps']:,} steps after a burn-in of {details['burn_in']}, "
-            f"thinned by {details['thinning']}. The random walk accepted {details['acceptance']:.0%} of its steps.",
+            f"{details['chains']} chains of {details['steps']:,} steps after a burn-in of "
+            f"{details['burn_in']}, thinned by {details['thinning']}. "
+            f"The random walk accepted {details['acceptance']:.0%} of its steps.",
             Table("Mixing of the chains.", ["Parameter", "Autocorrelation time", "Gelman-Rubin V/W"], rows),
             Figure(
                 "autocorrelation",

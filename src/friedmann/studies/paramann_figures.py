@@ -1,0 +1,113 @@
+"""The figures of the ParamANN paper that an ordinary fit does not draw."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from friedmann.arrays import Array
+from friedmann.datasets.gaussian import GaussianData
+from friedmann.inference.posterior import Posterior
+from friedmann.problem import Problem
+from friedmann.report.page import Figure, Interval
+from friedmann.report.style import COLOURS, GREY, line_style, tint
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+# Table 2: a value with its interval, by method and then by parameter.
+Columns: TypeAlias = Mapping[str, Mapping[str, Interval]]
+
+
+def _chronometers(problem: Problem) -> GaussianData:
+    (data,) = problem.datasets
+    assert isinstance(data, GaussianData)
+    return data
+
+
+def covariance(problem: Problem) -> Figure:
+    data = _chronometers(problem)
+    colouring = np.linalg.inv(data.noise.whiten(np.eye(len(data.z))))
+    matrix = colouring.T @ colouring
+
+    def draw(canvas: "Canvas") -> None:
+        from matplotlib.colors import LogNorm
+
+        axes = canvas.subplots()
+        cells = axes.pcolormesh(np.ma.masked_less(matrix, 1e-6), norm=LogNorm(), cmap="cividis")
+        canvas.colorbar(cells, label="Covariance [(km/s/Mpc)$^2$]")
+        ticks = np.arange(0, len(data.z), 5)
+        labels = [f"{z:.2f}" for z in data.z[ticks]]
+        axes.set_xticks(ticks + 0.5, labels)
+        axes.set_yticks(ticks + 0.5, labels)
+        axes.set(xlabel="$z$", ylabel="$z$", aspect="equal")
+        axes.invert_yaxis()
+
+    caption = "The covariance of the 31 measurements. White pairs are uncorrelated."
+    return Figure("covariance", caption, draw, (4.6, 3.6))
+
+
+def test_errors(network: Posterior, names: Sequence[str]) -> Figure:
+    test = network.diagnostics
+
+    def draw(canvas: "Canvas") -> None:
+        for name, axes in zip(names, canvas.subplots(2, 2, sharex=True).flat, strict=True):
+            column = list(network.parameters).index(name)
+            reach, index = 3 * test["test_widths"][:, column], np.arange(len(test["test_widths"]))
+            axes.vlines(index, -reach, reach, color=tint(COLOURS[1], 0.3), linewidth=0.3, rasterized=True)
+            errors = test["test_truths"][:, column] - test["test_means"][:, column]
+            axes.plot(index, errors, ".", markersize=0.8, rasterized=True)
+            axes.set_ylabel(rf"$\Delta${network.symbol(name).matplotlib}")
+        canvas.supxlabel("Test simulation", fontsize="medium")
+
+    caption = "Truth minus prediction for each test simulation (blue), and three predicted widths (orange)."
+    return Figure("test-errors", caption, draw, (7, 4.2))
+
+
+def values(ours: Columns, paper: Columns, network: Posterior) -> Figure:
+    names = list(ours["Planck"])
+    scale = np.array([0.01 if name == "H0" else 1 for name in names])
+
+    def draw(canvas: "Canvas") -> None:
+        axes = canvas.subplots()
+        entries = [
+            ("ParamANN", ours["ParamANN"], 0, "full"),
+            ("ParamANN, paper", paper["ParamANN"], 0, "none"),
+            ("Planck", paper["Planck"], 2, "full"),
+            ("MCMC", ours["MCMC"], 1, "full"),
+            ("MCMC, paper", paper["MCMC"], 1, "none"),
+        ]
+        for place, (label, column, colour, fill) in enumerate(entries):
+            value, lower, upper = scale * np.array([(c.value, c.lower, c.upper) for c in column.values()]).T
+            style = {"color": COLOURS[colour], "fillstyle": fill, "markersize": 4, "label": label}
+            x = np.arange(len(names)) + 0.12 * (place - 2)
+            axes.errorbar(x, value, [value - lower, upper - value], fmt="osD"[colour], **style)  # type: ignore[arg-type]
+        labels = ["$h$" if name == "H0" else network.symbol(name).matplotlib for name in names]
+        axes.set_xticks(range(len(names)), labels)
+        axes.legend(loc="lower left")
+
+    return Figure(
+        "values", "The parameters with their 68% intervals. Open marks are the paper's.", draw, (5, 3.4)
+    )
+
+
+def _hubble(column: Mapping[str, Interval], z: Array) -> Array:
+    """Equation 19."""
+    H0, matter, curvature, vacuum = (entry.value for entry in column.values())
+    return np.asarray(H0 * np.sqrt(matter * (1 + z) ** 3 + curvature * (1 + z) ** 2 + vacuum))
+
+
+def curves(problem: Problem, ours: Columns) -> Figure:
+    data, z = _chronometers(problem), np.linspace(0, 2, 100)
+
+    def draw(canvas: "Canvas") -> None:
+        axes = canvas.subplots()
+        axes.errorbar(
+            data.z, data.measured, data.sigma, fmt="o", color=GREY, linewidth=0.7, label="Chronometers"
+        )
+        for number, (method, column) in enumerate(ours.items()):
+            axes.plot(z, _hubble(column, z), label=method, **line_style(number))
+        axes.set(xlabel="$z$", ylabel="$H(z)$ [km/s/Mpc]")
+        axes.legend()
+
+    return Figure("curves", "H(z) at our two sets of parameters, and at Planck's.", draw, (5, 3.4))

@@ -1,0 +1,59 @@
+import re
+
+import pytest
+
+import friedmann as fr
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "choices", "names"),
+    [
+        ("olcdm", "chronometers", {}, "H0 Omega_m Omega_Lambda"),
+        ("olcdm", "chronometers", {"fixed": {"Omega_k": 0}}, "H0 Omega_m"),
+        ("olcdm", "chronometers", {"fixed": {"Omega_Lambda": 0.7}}, "H0 Omega_m"),
+        ("lcdm", "chronometers", {"priors": {"Omega_k": (-0.1, 0.1)}}, "H0 Omega_m Omega_k"),
+        ("lcdm", "union3", {}, "Omega_m"),
+        ("cpl", "desi-dr2", {}, "Omega_m w0 wa hrd"),
+        ("owcdm", ["desi-dr2", "chronometers"], {}, "H0 Omega_m Omega_k w0 hrd"),
+        ("lcdm", ["desi-dr2", "bbn"], {}, "H0 omega_b omega_cdm"),
+        ("olcdm", ["desi-dr2", "bbn"], {"priors": {"N_eff": "2:4"}}, "H0 omega_b omega_cdm N_eff Omega_k"),
+    ],
+)
+def test_only_what_the_data_see_is_sampled(model, data, choices, names):
+    assert fr.define(model, data, **choices).names == tuple(names.split())
+
+
+def test_early_time_data_bring_their_own_defaults():
+    space = fr.define("lcdm", ["desi-dr2", "bbn"]).space
+    assert space.priors["H0"] == fr.Uniform(40, 100)
+    assert space.fixed == {"N_eff": 3.044, "m_nu": 0.06}
+
+
+def test_a_prior_that_the_data_cannot_see_is_remarked_on():
+    problem = fr.define("lcdm", "desi-dr2", priors={"H0": "73+-1"})
+    assert "H0" not in problem.names
+    assert any("cannot see H0" in remark for remark in problem.remarks)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "choices", "message"),
+    [
+        ("lcdm", "chronometers", {"priors": {"Omega_M": (0, 1)}}, "Did you mean 'Omega_m'"),
+        ("lcdm", "chronometers", {"priors": {"w0": (-2, 0)}}, "w0 is not"),
+        ("lcdm", "chronometers", {"fixed": {"Omega_Lambda": 0.7}}, "Omega_Lambda is not"),
+        ("lcdm", "chronometers", {"priors": {"H0": (80, 60)}}, "H0: The prior range 80:60 is empty"),
+        ("lcdm", "chronometers", {"priors": {"H0": 70}}, "no prior"),
+        ("lcdm", "chronometers", {"priors": {"H0": (-5, 60)}}, "cannot be negative"),
+        ("lcdm", "chronometers", {"priors": {"H0": (60, 80)}, "fixed": {"H0": 70}}, "both"),
+        ("lcdm", "chronometers", {"fixed": {"H0": float("nan")}}, "finite"),
+        ("lcdm", "chronometers", {"fixed": {"H0": 70, "Omega_m": 0.3}}, "nothing to fit"),
+        ("olcdm", "chronometers", {"fixed": {"Omega_k": 0, "Omega_Lambda": 0.7}}, "not both"),
+        ("lcdm", ["desi-dr2", "bbn"], {"fixed": {"Omega_m": 0.3}}, "Omega_m is derived"),
+        ("lcdm", [], {}, "at least one dataset"),
+        (fr.formula_model("1 + a*z"), "chronometers", {}, "a needs a prior"),
+        (fr.formula_model("1 + a*z"), ["desi-dr2", "bbn"], {"priors": {"a": (0, 1)}}, "no radiation"),
+    ],
+)
+def test_bad_choices_name_their_cause(model, data, choices, message):
+    with pytest.raises(fr.InputError, match=re.escape(message)):
+        fr.define(model, data, **choices)
