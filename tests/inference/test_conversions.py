@@ -46,5 +46,6 @@ def test_jupyter_shows_a_table_with_failures_as_text():
     from IPython.core.formatters import DisplayFormatter
 
     shown, _ = DisplayFormatter().format(weighted(checks=(Check("<script>", False, "too few"),)))
-    assert "<th>H0</th><td>70.0 ± 2.0</td>" in shown["text/html"]
+    estimate = weighted()["H0"]
+    assert f"<th>H0</th><td>{estimate.mean:.2f} ± {estimate.sd:.2f}</td>" in shown["text/html"]
     assert "FAILED &lt;script&gt;: too few" in shown["text/html"]

@@ -76,7 +76,7 @@ def test_the_page_is_self_contained_and_starts_with_its_verdict(simulator_run):
     sources = [attributes["src"] for _, attributes in page.tags if "src" in attributes]
     assert sources and all(source.startswith("data:") for source in sources)
     assert all((simulator_run / a["href"]).exists() for _, a in page.tags if "href" in a)
-    order = ["Failed 1 of 2 checks", "Too narrow.", "70.1 ± 2.1", "Marginal posteriors"]
+    order = ["Failed 1 of 2 checks", "Too narrow.", "70.10 ± 2.10", "Marginal posteriors"]
     assert sorted(order, key=page.text.index) == order
     assert "Failed 1 of 2 checks" in (simulator_run / "table.tex").read_text()
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.errors import InputError
-from friedmann.inference.digits import plus_minus
+from friedmann.inference.digits import plus_minus, with_noise
 
 if TYPE_CHECKING:
     from friedmann.inference.posterior import Posterior
@@ -93,7 +93,7 @@ def to_html(posterior: "Posterior") -> str:
     if posterior.chi2_min is not None:
         rows += f"<tr><th>χ² min</th><td>{posterior.chi2_min:.2f}</td></tr>"
     if posterior.log_evidence is not None:
-        evidence = plus_minus(posterior.log_evidence, posterior.log_evidence_error or 0.0)
+        evidence = with_noise(posterior.log_evidence, posterior.log_evidence_error)
         rows += f"<tr><th>ln Z</th><td>{evidence}</td></tr>"
     head = f"<tr><th>{html.escape(posterior.method)}</th><th>mean ± sd</th></tr>"
     paragraphs = "".join(f"<p>{html.escape(note)}</p>" for note in (*notes, *posterior.remarks))

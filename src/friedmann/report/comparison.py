@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from friedmann.errors import InputError
-from friedmann.inference.posterior import Check, Estimate, Posterior
+from friedmann.inference.digits import with_noise
+from friedmann.inference.posterior import Check, Posterior
 from friedmann.parameters.labels import Symbol
 from friedmann.report.chains import load, read_summary
 from friedmann.report.corner import corner_figure
@@ -146,10 +147,9 @@ def _ranking_blocks(group: Sequence[_Run], rankings: Sequence[Ranking]) -> list[
     rows = [[*start(group[0]), None, None, None, None]]
     for run, ranking in zip(group[1:], rankings, strict=True):
         deltas = (ranking.delta_chi2, ranking.delta_aic, ranking.delta_bic)
-        bayes, error = ranking.log_bayes_factor, ranking.log_bayes_factor_error
-        factor = None if bayes is None else Estimate.gaussian(bayes, error or 0.0)
+        factor = with_noise(ranking.log_bayes_factor, ranking.log_bayes_factor_error)
         rows.append([*start(run), *(None if delta is None else f"{delta:+z.2f}" for delta in deltas), factor])
-    header = ["", Symbol("k", "k"), CHI2_MIN, Symbol("Δχ²", r"\Delta\chi^2"), "ΔAIC", "ΔBIC"]
+    header: list[Cell] = ["", Symbol("k", "k"), CHI2_MIN, Symbol("Δχ²", r"\Delta\chi^2"), "ΔAIC", "ΔBIC"]
     caption = (
         f"Each run minus {group[0].name}, on {group[0].data}, with k sampled parameters. "
         "Negative Δ and positive ln B favour the run. Bayes factors depend on the priors."
@@ -166,7 +166,7 @@ def _shift_blocks(run: _Run, reference: _Run, shift: Shift) -> list[Block]:
     ]
     caption = f"Shifts of {run.model[0]} from {reference.data} to {run.data}"
     if shift.independent:
-        caption += ", with the two errors added in quadrature."
+        caption += ", with the two errors added in quadrature, as for independent data."
     else:
         caption += ", in units of the larger error. The runs share data, so a shift is no tension."
     blocks: list[Block] = [Table(caption, ["", reference.name, run.name, "shift"], rows)]

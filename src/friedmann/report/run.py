@@ -27,7 +27,7 @@ _LATEX_HEAD = r"""% \input this file into a paper, or compile it alone. It needs
 def _latex_table(table: Table) -> Iterator[str]:
     header, *rows = (" & ".join(map(as_latex, row)) + r" \\" for row in (table.header, *table.rows))
     yield from (r"\begin{table}[htbp]", r"\centering", rf"\caption{{{latex_text(table.caption)}}}")
-    yield r"\renewcommand{\arraystretch}{1.3}"
+    yield r"\smallskip\renewcommand{\arraystretch}{1.3}"
     yield rf"\begin{{tabular}}{{l{'c' * (len(table.header) - 1)}}}"
     yield from (r"\hline\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}", "")
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from friedmann.cosmology.standard import STANDARD
-from friedmann.inference.digits import rounded
-from friedmann.inference.posterior import Estimate, Posterior
+from friedmann.inference.digits import rounded, with_noise
+from friedmann.inference.posterior import Posterior
 from friedmann.parameters.labels import Symbol
 from friedmann.parameters.priors import Gaussian, LogUniform, Prior
 from friedmann.report.page import Cell, Interval, Section, Table
@@ -31,13 +31,6 @@ def symbols(posteriors: Collection[Posterior]) -> dict[str, Symbol]:
     return {name: symbol(name, labels) for name in names if any(name in p.parameters for p in posteriors)}
 
 
-def evidence(posterior: Posterior) -> Cell:
-    value, error = posterior.log_evidence, posterior.log_evidence_error
-    if value is None:
-        return None
-    return Estimate.gaussian(value, error) if error else f"{value:.2f}"
-
-
 def results_table(posteriors: Sequence[Posterior]) -> Table:
     """The methods side by side."""
     rows: list[list[Cell]] = [
@@ -46,7 +39,7 @@ def results_table(posteriors: Sequence[Posterior]) -> Table:
     ]
     figures: dict[Cell, Callable[[Posterior], Cell]] = {
         CHI2_MIN: lambda p: None if p.chi2_min is None else f"{p.chi2_min:.2f}",
-        Symbol("ln Z", r"\ln\,Z"): evidence,
+        Symbol("ln Z", r"\ln\,Z"): lambda p: with_noise(p.log_evidence, p.log_evidence_error),
     }
     for name, figure in figures.items():
         if any(figure(posterior) is not None for posterior in posteriors):
@@ -77,7 +70,7 @@ def intervals_table(posteriors: Sequence[Posterior]) -> Table:
         estimates = (posterior.parameters.get(name) for posterior in posteriors)
         row: list[Cell] = [shown, *(e and Interval(e.median, e.lower, e.upper) for e in estimates)]
         if best and best.best_fit and name in best.best_fit:
-            (value, _), power = rounded(best.best_fit[name], best[name].sd / 10)
+            (value, _), power = rounded(best.best_fit[name], best[name].sd)
             row.append(f"{value}e{power}" if power else value)
         elif best:
             row.append(None)
