@@ -121,7 +121,7 @@ def test_distance_priors_recover_planck_s_lcdm():
 
 
 def test_bao_with_bbn_measure_h0():
-    # DESI DR2 and BBN give H0 = 68.51 ± 0.58 (arXiv:2503.14738, eq. 19).
+    # DESI DR2 and BBN give H0 = 68.51 ± 0.58 (arXiv:2503.14738).
     point, _ = best_fit(
         fr.define("lcdm", ["desi-dr2", "bbn"]), {"H0": 68, "omega_b": 0.022, "omega_cdm": 0.12}
     )

@@ -1,3 +1,4 @@
+import cloudpickle
 import numpy as np
 import pytest
 from astropy.cosmology import LambdaCDM
@@ -100,3 +101,10 @@ def test_independent_errors_need_no_dense_matrix():
     (panel,) = data.panels(background)
     assert len(panel.x) <= 40
     np.testing.assert_allclose(panel.measured, panel.predicted, atol=1e-9)
+
+
+def test_a_downloaded_sample_can_be_sent_to_a_worker(data_folder):
+    data, background = fr.load_dataset("pantheon+"), universes("lcdm", Omega_m=0.3)
+    sent = cloudpickle.dumps(data)
+    assert len(sent) < 1e6, "the full covariance stays behind"
+    assert cloudpickle.loads(sent).full_chi2(background) == pytest.approx(data.chi2(background))

@@ -11,7 +11,7 @@ from friedmann.datasets.columns import KINDS, Roles, bao_quantity
 from friedmann.datasets.gaussian import GaussianData, Source
 from friedmann.datasets.matrices import read_matrix
 from friedmann.datasets.own import Origin, bao_data, hubble_data, supernova_data
-from friedmann.datasets.supernovae import Supernovae
+from friedmann.datasets.supernovae import HUBBLE_FLOW, Supernovae
 from friedmann.datasets.table import Table, find_table
 from friedmann.errors import InputError, unknown_name
 
@@ -58,6 +58,8 @@ def read_data(
         raise InputError(f"{table.place(0)} names a BAO distance. Add :kind=bao.")
     redshifts, values, errors, remarks = roles.measurements(table, needs_sigma=cov is None)
     remarks = [*table.remarks, *remarks, *_repeats(table, redshifts, values)]
+    if kind == "supernovae" and (nearby := int((redshifts < HUBBLE_FLOW).sum())):
+        remarks.append(f"{path.name} has {nearby} rows at z < {HUBBLE_FLOW}, which most analyses leave out.")
     matrix = Path(cov or sys or path).expanduser()
     origin = Origin(Source(path.name, remarks=tuple(remarks)), table.place, str(matrix))
     given: dict[str, Any] = {"sigma": errors, "name": origin}

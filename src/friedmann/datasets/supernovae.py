@@ -16,6 +16,8 @@ from friedmann.datasets.gaussian import Source
 from friedmann.datasets.noise import Noise
 from friedmann.parameters.priors import Prior
 
+# Below this redshift peculiar velocities rival the Hubble flow.
+HUBBLE_FLOW = 0.01
 NODES = 32
 # In magnitudes. Interpolation errs by up to ten times the last Chebyshev coefficients, at a kink.
 _TAIL_TOLERANCE = 2e-7

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,7 +13,7 @@ from friedmann.datasets.downloads import data_file, downloads
 from friedmann.datasets.gaussian import AcousticScales, HubbleRates, MeasuredParameter, Source
 from friedmann.datasets.noise import Noise, correlated_noise
 from friedmann.datasets.published import published_columns
-from friedmann.datasets.supernovae import Supernovae, compress
+from friedmann.datasets.supernovae import HUBBLE_FLOW, Supernovae, compress
 from friedmann.storage import cache_folder, cached_arrays, fingerprint
 
 PANTHEON_FILES = (
@@ -22,8 +21,6 @@ PANTHEON_FILES = (
     "supernovae/pantheon_plus/Pantheon+SH0ES_STAT+SYS.cov",
 )
 DOVEKIE_FILES = ("supernovae/des_dovekie/DES-Dovekie_HD.csv", "supernovae/des_dovekie/covtot_inv_000.npz")
-# Below this redshift peculiar velocities rival the Hubble flow.
-_HUBBLE_FLOW = 0.01
 
 # The arguments of `compress`.
 _Sample: TypeAlias = tuple[Array, Array, Array, Array, Noise]
@@ -75,17 +72,21 @@ def _downloaded(source: Source, files: tuple[str, ...], read: Callable[[Path, Pa
     # Keyed by the code as well, so that no release meets the arrays of another.
     modules = (Path(__file__).with_name(f"{name}.py") for name in ("surveys", "supernovae", "noise"))
     key = fingerprint(digest, [hashlib.sha256(path.read_bytes()).hexdigest() for path in modules])[:24]
-    sample = cache(lambda: read(*paths))
+    folder = cache_folder("datasets")
 
-    def load_noise() -> Noise:
-        path = cache_folder("datasets") / f"{key}-noise.safetensors"
-        arrays = cached_arrays(path, lambda: {x: getattr(sample()[-1], x) for x in ("sigma", "whitening")})
+    def load_noise(known: Noise | None = None) -> Noise:
+        def factorised() -> dict[str, Array]:
+            noise = known or read(*paths)[-1]
+            return {name: getattr(noise, name) for name in ("sigma", "whitening")}
+
+        arrays = cached_arrays(folder / f"{key}-noise.safetensors", factorised)
         return Noise(arrays["sigma"], arrays["whitening"])
 
     def compressed() -> dict[str, Array]:
-        return compress(*sample()[:-1], load_noise())
+        sample = read(*paths)
+        return compress(*sample[:-1], load_noise(sample[-1]))
 
-    form = cached_arrays(cache_folder("datasets") / f"{key}-form.safetensors", compressed)
+    form = cached_arrays(folder / f"{key}-form.safetensors", compressed)
     return Supernovae(source, digest, form, load_noise)
 
 
@@ -94,7 +95,7 @@ def pantheon(source: Source, cepheids: bool) -> Supernovae:
         table = np.genfromtxt(table_path, names=True)
         covariance = np.loadtxt(covariance_path, skiprows=1).reshape(len(table), len(table))
         calibration = np.where(cepheids & (table["IS_CALIBRATOR"] == 1), table["CEPH_DIST"], np.nan)
-        kept = (table["zHD"] > _HUBBLE_FLOW) | np.isfinite(calibration)
+        kept = (table["zHD"] > HUBBLE_FLOW) | np.isfinite(calibration)
         noise = correlated_noise(covariance[np.ix_(kept, kept)], str(covariance_path))
         return table["zHD"][kept], table["zHEL"][kept], table["m_b_corr"][kept], calibration[kept], noise
 
