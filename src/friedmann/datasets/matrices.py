@@ -60,8 +60,8 @@ def _read_npy(path: Path) -> Array:
 def _spaced_text(path: Path) -> str:
     """The file with decimal points, and only white space between its numbers."""
     if path.suffix.lower() == ".xlsx":
-        cells = {line.number: line.cells for line in read_workbook(path) if not line.is_comment}
-        text = "\n".join("\t".join(cells.get(row + 1, [])) for row in range(max(cells, default=0)))
+        rows = {line.number: line.cells for line in read_workbook(path) if not line.is_comment}
+        text = "\n".join("\t".join(rows.get(row + 1, [])) for row in range(max(rows, default=0)))
     else:
         text = _COMMENT.sub("", read_text(path))
     lines = text.split("\n", _MOST_TITLES)
