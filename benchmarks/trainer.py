@@ -1,12 +1,16 @@
 """ParamANN's paper recipe: our trainer beside Keras, and beside the floor set by the matrix product.
 
-Run `python benchmarks/trainer.py` on an idle machine. It takes about a minute on two cores.
+Run `python benchmarks/trainer.py` on an idle machine. It takes about a minute on two cores, and times
+Keras on each of TensorFlow and JAX that is installed.
 """
 
+import multiprocessing
 import os
 import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +22,7 @@ from friedmann.networks.trainer import default_backend, member_seeds, train
 RECIPE = Recipe(hidden=(20,), epochs=100, batch_size=128, learning_rate=5e-4, loss="heteroscedastic")
 MEMBERS, TRAINING, VALIDATION, FEATURES, TARGETS = 100, 100_000, 15_000, 31, 4
 KERAS_EPOCHS = 3
+KERAS_BACKENDS = "tensorflow", "jax"
 
 
 def seconds(action):
@@ -40,9 +45,9 @@ def recipe_flops():
     return 2 * (3 * sum(products) - products[0]) * TRAINING * RECIPE.epochs * MEMBERS
 
 
-def keras_epoch_seconds(inputs, targets):
+def keras_epoch_seconds(backend, inputs, targets):
     """The fastest of a few epochs of one member, after one that compiles."""
-    os.environ.setdefault("KERAS_BACKEND", "jax")
+    os.environ["KERAS_BACKEND"] = backend
     import keras
 
     def loss(truth, outputs):
@@ -72,16 +77,20 @@ def main():
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     rate, blas = best_matrix_product_flops(), threadpoolctl.threadpool_info()[0]
     floor = recipe_flops() / rate
-    keras = keras_epoch_seconds(inputs, targets) * RECIPE.epochs * MEMBERS
 
     print(
         f"friedmann ({default_backend()}), compiling and validating too: {ours:.1f} s, {peak:.2f} GB at most"
     )
-    print(f"Keras, member by member, scaled from one epoch: {keras:.0f} s, {keras / ours:.0f} times ours")
     print(f"float32 product ({blas.get('architecture')} kernel): {rate / 1e9:.0f} GFLOP/s")
     print(
         f"floor for {recipe_flops() / 1e12:.2f} TFLOP: {floor:.1f} s; ours is {ours / floor:.2f} times that"
     )
+    for backend in filter(find_spec, KERAS_BACKENDS):
+        # Keras takes its backend once, on import.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            epoch = process.submit(keras_epoch_seconds, backend, inputs, targets).result()
+        keras = epoch * RECIPE.epochs * MEMBERS
+        print(f"Keras on {backend}, scaled from one epoch: {keras:.0f} s, {keras / ours:.0f} times ours")
 
 
 if __name__ == "__main__":
