@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from astropy import units
-from astropy.cosmology import w0waCDM
+from astropy.cosmology import FlatLambdaCDM, w0waCDM
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 
@@ -52,8 +52,7 @@ def test_distances_with_radiation_match_astropy(curvature):
 def test_massive_neutrinos_match_astropy_as_far_as_its_fitting_formula_allows():
     background = universes("lcdm", **PLANCK)
     matter = (PLANCK["omega_b"] + PLANCK["omega_cdm"]) / 0.674**2
-    peer = w0waCDM(67.4, matter, 0.7, Tcmb0=T_CMB, Neff=3.044, m_nu=[0, 0, 0.06] * units.eV)
-    peer = peer.clone(name="flat", Ode0=0.7 + peer.Ok0)
+    peer = FlatLambdaCDM(67.4, matter, Tcmb0=T_CMB, Neff=3.044, m_nu=[0, 0, 0.06] * units.eV)
     assert_allclose(background.transverse_distance(Z)[0], in_hubble_distances(peer, Z), rtol=2e-5)
 
 

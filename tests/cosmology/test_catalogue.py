@@ -89,7 +89,7 @@ def test_gede_equals_matter_where_it_turns(delta, matter):
 
 
 def test_sign_switching():
-    assert_allclose(e2("sign-switching", z_switch=2), MATTER + [0.7, 0.7, 0.7, 0.7, -0.7, -0.7])
+    assert_allclose(e2("sign-switching", z_switch=2), MATTER + np.where(Z < 2, 0.7, -0.7))
 
 
 def test_finite_temperature():

@@ -8,6 +8,7 @@ from friedmann.cosmology.catalogue import MODELS
 from friedmann.cosmology.equations import ode
 from friedmann.cosmology.formula import formula_model
 from friedmann.cosmology.model import dark_energy
+from friedmann.datasets.likelihood import likelihood
 from friedmann.errors import InputError
 from friedmann.fitting.define import define
 from friedmann.fitting.model_check import check_model
@@ -131,3 +132,15 @@ def test_spectra_see_early_parameters_without_a_solver(data_folder):
         check(dark_energy(a=UNIT)(lambda z, a: 1), "planck")
     with pytest.raises(InputError, match=r"^a and b are exactly"):
         check(dark_energy(a=UNIT, b=UNIT)(lambda z, a, b: (1 + z) ** (a - b)), "planck")
+
+
+def test_too_few_measurements_are_a_remark():
+    assert (
+        "3 measurement(s) cannot separate H0, omega_cdm and Omega_k" in check("olcdm", "planck-distance")[-1]
+    )
+
+
+def test_a_users_likelihood_can_break_a_degeneracy_and_give_a_parameter_its_use():
+    measurement = likelihood(lambda Omega_k: -0.5 * (Omega_k / 0.01) ** 2)
+    check("finite-temperature", ["chronometers", measurement], Omega_k="-0.3:0.3")
+    check(dark_energy(a=UNIT)(lambda z, a: 1), ["chronometers", likelihood(lambda a: -(a**2))])

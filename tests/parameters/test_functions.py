@@ -143,3 +143,15 @@ def test_failed_arithmetic_is_nan_at_that_point(root):
 def test_a_fault_is_reported(function, message):
     with pytest.raises(InputError, match=message):
         UserFunction(function)({"x": P})
+
+
+def test_rounding_at_a_root_does_not_cost_the_fast_way():
+    sizes = []
+
+    def residual(x, y):
+        sizes.append(np.size(x))
+        return x * (1 + 2e-16 * np.ndim(x)) - y
+
+    x = np.linspace(1e3, 2e3, 100)
+    UserFunction(residual)({"x": x, "y": x})
+    assert sizes[-1] == 100

@@ -1,5 +1,6 @@
 """The expansion rate and distances of a batch of universes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -123,18 +124,19 @@ class Background:
         """Whether H(z) has a feature too sharp for polynomial interpolation up to `reach`, shape (N,)."""
         return self.physical if self.careful else quadrature.is_rough(self._at_nodes)
 
+    @cached_property
+    def _rough_distance(self) -> Callable[[Array], Array]:
+        rows, options = np.flatnonzero(self.rough), {"panels": _CAREFUL_PANELS} if self.careful else {}
+        return quadrature.antiderivative(self.distance_integrand, rows, np.log1p(self.reach), **options)
+
     def comoving_distance(self, z: Array) -> Array:
         """χ = ∫₀ᶻ dz′ H0/H in units of c/H0, to about 1e-7."""
         if z.max() > self.reach:
             return replace(self, reach=float(z.max())).comoving_distance(z)
         log_stretch, span = np.log1p(z), np.log1p(self.reach)
         distance = span * quadrature.spectral_integral(self._at_nodes, log_stretch / span)
-        rows = np.flatnonzero(self.rough)
-        if len(rows) and z.max() > 0:
-            options = {"panels": _CAREFUL_PANELS} if self.careful else {}
-            distance[rows] = quadrature.adaptive_integral(
-                self.distance_integrand, rows, log_stretch, **options
-            )
+        if self.rough.any():
+            distance[self.rough] = self._rough_distance(log_stretch)
         return np.asarray(distance)
 
     def transverse_distance(self, z: Array) -> Array:

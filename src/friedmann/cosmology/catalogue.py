@@ -72,8 +72,8 @@ _FLAT_OR_CURVED = (
     ),
     replace(
         ode(
-            {"rho": lambda Omega_de: Omega_de},
-            dark_energy=lambda rho: rho,
+            {"comoving": lambda Omega_de: Omega_de},
+            dark_energy=lambda z, comoving: comoving * (1 + z) ** 2,
             perturbations="ppf",
             c=Uniform(0.3, 2),
             Omega_k=0.0,

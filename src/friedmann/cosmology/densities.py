@@ -22,7 +22,7 @@ def cpl(z: Array, w0: Array, wa: Array) -> Array:
 
 def finite_temperature(z: Array, Omega_de: Array, Omega_Lambda2: Array, Omega_Lambda3: Array) -> Array:
     """A vacuum density Ω_Λ1 + Ω_Λ2 a⁻⁴ + Ω_Λ3 a⁻²."""
-    return Omega_de + Omega_Lambda2 * ((1 + z) ** 4 - 1) + Omega_Lambda3 * ((1 + z) ** 2 - 1)
+    return np.asarray(Omega_de + Omega_Lambda2 * ((1 + z) ** 4 - 1) + Omega_Lambda3 * ((1 + z) ** 2 - 1))
 
 
 def jbp(z: Array, w0: Array, wa: Array) -> Array:
@@ -70,12 +70,13 @@ def early_dark_energy(z: Array, fluids: Array, Omega_de: Array, w0: Array, Omega
     return np.asarray(fluids * share / (1 - share))
 
 
-def holographic_slope(z: Array, rho: Array, fluids: Array, Omega_k: Array, c: Array) -> Array:
-    """Holographic dark energy, ρ ∝ c²/L² with L the future event horizon."""
-    curvature = Omega_k * (1 + z) ** 2
-    return np.asarray(
-        2 * rho / (1 + z) * (1 - np.sqrt((rho / c**2 + curvature) / (fluids + rho + curvature)))
-    )
+def holographic_slope(z: Array, comoving: Array, fluids: Array, Omega_k: Array, c: Array) -> Array:
+    """Holographic dark energy, ρ ∝ c²/L² with L the future event horizon.
+
+    The variable is ρ a², which settles to a constant in the past and so allows long steps.
+    """
+    speed2 = fluids / (1 + z) ** 2 + comoving + Omega_k
+    return np.asarray(-2 * comoving / (1 + z) * np.sqrt((comoving / c**2 + Omega_k) / speed2))
 
 
 def ricci(z: Array, Omega_m: Array, Omega_de: Array, alpha: Array) -> Array:

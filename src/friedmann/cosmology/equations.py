@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.cosmology.fluids import fluid_density
+from friedmann.cosmology.fluids import FLUID_PARAMETERS, fluid_density
 from friedmann.cosmology.integrator import Solution, integrate
 from friedmann.cosmology.model import Kind, Model, Perturbations, model_from_function
 from friedmann.errors import InputError
@@ -21,6 +21,7 @@ _NUDGE = 1e-6
 _ROOT_TOLERANCE = 1e-9
 _MOST_ITERATIONS = 30
 _MOST_HALVINGS = 6
+_RECOMBINATION, _EARLIEST = 6.9, 21.0  # ln(1+z)
 
 
 def _arguments(functions: Sequence[UserFunction], unknowns: Sequence[str]) -> tuple[str, ...]:
@@ -32,7 +33,7 @@ def _inputs(function: UserFunction, values: Values, rows: Array, z: Array) -> di
     """What a function needs at one redshift for each of some rows."""
     inputs = {name: values[name][rows] for name in function.arguments if name in values} | {"z": z}
     if "fluids" in function.arguments:
-        some = {name: value[rows] for name, value in values.items()}
+        some = {name: values[name][rows] for name in FLUID_PARAMETERS if name in values}
         inputs["fluids"] = fluid_density(some, z[:, None])[:, 0]
     return inputs
 
@@ -52,6 +53,8 @@ class Implicit:
             raise InputError(f"{residual.name} must take the unknown H²/H0² as an argument named E2.")
         self.functions = (residual,)
         self.arguments = _arguments(self.functions, ["E2"])
+        # A batch asks for H(z) several times, so its points and their ladders in each direction are kept.
+        self._last: tuple[Values, dict[int, tuple[Array, ...]]] | None = None
 
     def _newton(
         self, values: Values, rows: Array, x: Array, guess: Array, side: Array
@@ -93,24 +96,32 @@ class Implicit:
             state[:, again] = self._follow(values, rows[again], middle, end[again], halvings - 1)
         return state
 
+    def _climb(self, values: Values, direction: int, top: int) -> Array:
+        """The states on the rungs up to `top`, shape (rungs, 4, points)."""
+        rows = np.arange(len(next(iter(values.values()))))
+        zero, last = np.zeros(len(rows)), self._last
+        if last is None or not same_points(last[0], values):
+            root, slope = self._newton(values, rows, zero, zero, zero)
+            today = np.array([zero, root, zero + 1, np.sign(slope)])
+            last = self._last = values, {1: (today,), -1: (today,)}
+        ladder = last[1][direction]
+        for height in _LADDER[len(ladder) : top + 1]:
+            ladder += (self._follow(values, rows, ladder[-1], zero + direction * height),)
+        last[1][direction] = ladder
+        return np.array(ladder[: top + 1])
+
     def __call__(self, values: Values, **columns: Array) -> Array:
         with np.errstate(all="ignore"):
             values, owners, x = _distinct(values, columns["z"])
-            rows = np.arange(owners[-1] + 1)
-            zero = np.zeros(len(rows))
-            root, slope = self._newton(values, rows, zero, zero, zero)
-            today = np.array([zero, root, zero + 1, np.sign(slope)])
             log_e2 = np.full(x.shape, np.nan)
             for direction, wanted in ((1, x >= 0), (-1, x < 0)):
                 if not wanted.any():
                     continue
                 rung = np.searchsorted(_LADDER, direction * x[wanted], side="right") - 1
-                ladder = [today]
-                for height in _LADDER[1 : rung.max() + 1]:
-                    ladder.append(self._follow(values, rows, ladder[-1], zero + direction * height))
+                ladder = self._climb(values, direction, rung.max())
                 owner = owners[np.nonzero(wanted)[0]]
-                log_e2[wanted] = self._follow(values, owner, np.array(ladder)[rung, :, owner].T, x[wanted])[1]
-            return np.exp(log_e2)
+                log_e2[wanted] = self._follow(values, owner, ladder[rung, :, owner].T, x[wanted])[1]
+            return np.asarray(np.exp(log_e2))
 
 
 class System:
@@ -140,6 +151,8 @@ class System:
         points, owners, x = _distinct(values, columns["z"])
         last, end = self._last, float(x.max(initial=0))
         if last is None or last[1] < end or not same_points(last[0], points):
+            # Whoever asks about recombination will next ask about the time before it.
+            end = _EARLIEST if _RECOMBINATION < end < _EARLIEST and "omega_cdm" in values else end
             last = self._last = points, end, self._solve(points, end)
         state = last[2](owners, np.maximum(x, 0))
         if x.min(initial=0) < 0:

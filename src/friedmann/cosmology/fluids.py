@@ -13,23 +13,30 @@ _MASSLESS_PER_PHOTON = 7 / 8 * (4 / 11) ** (4 / 3)
 # The massive species is this warm, relative to photons, so that ω_ν = m_ν / 93.14 eV.
 _MASSIVE_TEMPERATURE = 0.71611
 MASSIVE_N_EFF = _MASSIVE_TEMPERATURE**4 / (4 / 11) ** (4 / 3)
+_MASS_STEP = 0.02
+FLUID_PARAMETERS = ("Omega_m", "Omega_r", "H0", "omega_b", "omega_cdm", "m_nu")
 
 
 @cache
-def _mass_table() -> tuple[Array, Array]:
-    """ρ(y) / (ρ(0) √(1 + (y/3.15)²)) against asinh y, for y = m/kT: near 1, so it interpolates well."""
-    grid = np.linspace(0, 14, 4096)
+def _mass_table() -> Array:
+    """ρ(y) / (ρ(0) √(1 + (y/3.15)²)) for y = m/kT, as a cubic on each step of asinh y."""
+    y = np.sinh(_MASS_STEP * np.arange(-1, 702))
     momenta, weights = np.polynomial.laguerre.laggauss(60)
-    occupation = weights * momenta**2 / (1 + np.exp(-momenta))
-    density = np.hypot(momenta, np.sinh(grid)[:, None]) @ occupation
-    return grid, density / density[0] / np.hypot(1, np.sinh(grid) / 3.15)
+    density = np.hypot(momenta, y[:, None]) @ (weights * momenta**2 / (1 + np.exp(-momenta)))
+    windows = np.lib.stride_tricks.sliding_window_view(density / density[1] / np.hypot(1, y / 3.15), 4)
+    return np.linalg.solve(np.vander(np.arange(-1.0, 3)), windows.T)
 
 
 def massive_neutrino_density(z: Array, m_nu: Array) -> Array:
     """Ω h² at z of one species of mass m_nu (eV), from ρ ∝ ∫ q² √(q² + y²) / (e^q + 1) dq."""
-    y = np.abs(m_nu) / (_BOLTZMANN * T_CMB * _MASSIVE_TEMPERATURE * (1 + z))
-    mass_gain = np.interp(np.arcsinh(y), *_mass_table()) * np.sqrt(1 + (y / 3.15) ** 2)
-    return np.asarray(OMEGA_GAMMA_H2 * _MASSLESS_PER_PHOTON * MASSIVE_N_EFF * (1 + z) ** 4 * mass_gain)
+    y, table = np.abs(m_nu) / (_BOLTZMANN * T_CMB * _MASSIVE_TEMPERATURE * (1 + z)), _mass_table()
+    place = np.fmin(np.arcsinh(np.abs(y)) / _MASS_STEP, table.shape[1] - 1)
+    step = place.astype(int)
+    a, b, c, d = table.take(step, axis=1)
+    x = place - step
+    mass_gain = (((a * x + b) * x + c) * x + d) * np.sqrt(1 + (y / 3.15) ** 2)
+    massless = OMEGA_GAMMA_H2 * _MASSLESS_PER_PHOTON * MASSIVE_N_EFF * np.square((1 + z) ** 2)
+    return np.asarray(massless * mass_gain)
 
 
 def massless_density_today(n_eff: Array, m_nu: Array) -> Array:

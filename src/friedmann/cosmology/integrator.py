@@ -18,7 +18,7 @@ OfState: TypeAlias = Callable[[Array, Array, Array], Array]
 
 _TOLERANCE = 5e-10
 _FLOOR = 1e-13  # absolute, for variables that start at zero
-_FIRST_STEP, _LONGEST_STEP, _SHORTEST_STEP = 0.1, 0.5, 1e-10
+_FIRST_STEP, _LONGEST_STEP, _SHORTEST_STEP = 0.1, 1.0, 1e-10
 _MOST_STEPS = 1000
 
 
@@ -89,7 +89,10 @@ def integrate(slope: OfState, start: Array, finished: OfState) -> Solution:
     taken, active = np.zeros(count, dtype=int), np.arange(count)
     steps = []
     with np.errstate(all="ignore"):
+        active = active[np.isfinite(slope(active, t, y)).all(axis=0)]
         for _ in range(_MOST_STEPS):
+            if not len(active):
+                break
             state, terms, error = _attempt(
                 slope, active, t[active], y[:, active], h[active], floor[:, active]
             )
@@ -102,8 +105,6 @@ def integrate(slope: OfState, start: Array, finished: OfState) -> Solution:
             h[active] = np.minimum(h[active] * np.clip(0.85 * error**-0.125, 0.1, 4), _LONGEST_STEP)
             done = good & finished(active, t[active], y[:, active])
             active = active[~done & (h[active] > _SHORTEST_STEP)]
-            if not len(active):
-                break
     edges = np.repeat(t[:, None], max(taken.max(), 1) + 1, axis=1)
     table = np.zeros((8, len(start), count, edges.shape[1] - 1))
     edges[:, 0], table[0, :, :, 0] = 0, start

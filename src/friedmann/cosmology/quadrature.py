@@ -63,17 +63,18 @@ def definite_integral(integrand: Integrand, end: float, count: int, tolerance: f
     rows = np.flatnonzero(is_rough(at_nodes, tolerance))
     if len(rows):
         scale = np.abs(at_nodes).max(axis=1)
-        scaled = adaptive_integral(lambda r, x: integrand(r, x) / scale[r, None], rows, np.array([end]))
-        total[rows] = scale[rows] * scaled[:, 0]
+        scaled = antiderivative(lambda r, x: integrand(r, x) / scale[r, None], rows, end)
+        total[rows] = scale[rows] * scaled(np.array([end]))[:, 0]
     return np.asarray(total)
 
 
-def adaptive_integral(integrand: Integrand, rows: Array, x: Array, panels: int = _FIRST_PANELS) -> Array:
-    """∫ from 0 to each x, for integrands of order one that may have steps or kinks; shape (rows, x).
+def antiderivative(
+    integrand: Integrand, rows: Array, end: float, panels: int = _FIRST_PANELS
+) -> Callable[[Array], Array]:
+    """∫ from 0 to each x ≤ end, shape (rows, x), for integrands of order one that may have steps or kinks.
 
     Each row's five-point panels are halved until a quartic fits them. NaN anywhere makes the row NaN.
     """
-    end = float(x.max())
     owner = np.repeat(np.arange(len(rows)), panels)
     start = np.tile(np.arange(panels) / panels, len(rows))
     width = 1 / panels
@@ -92,10 +93,10 @@ def adaptive_integral(integrand: Integrand, rows: Array, x: Array, panels: int =
         owner = np.repeat(owner[split], 2)
         start = (start[split, None] + [0, width]).ravel()
     owner, start, widths, values = (np.concatenate(part) for part in zip(*leaves, strict=True))
-    return end * _evaluate_panels(owner, start, widths, values, x / end)
+    return _joined(owner, start, widths, values * end, end)
 
 
-def _evaluate_panels(owner: Array, start: Array, widths: Array, values: Array, positions: Array) -> Array:
+def _joined(owner: Array, start: Array, widths: Array, values: Array, end: float) -> Callable[[Array], Array]:
     keys = 2 * owner + start
     order = np.argsort(keys)
     owner, start, widths, keys = owner[order], start[order], widths[order], keys[order]
@@ -107,10 +108,14 @@ def _evaluate_panels(owner: Array, start: Array, widths: Array, values: Array, p
     table = np.zeros((len(invalid), rank.max() + 2))
     table[owner, rank + 1] = areas
     before = np.cumsum(table, axis=1)[owner, rank]
-    panel = np.searchsorted(keys, 2 * np.arange(len(invalid))[:, None] + positions, side="right") - 1
-    fraction = (positions - start[panel]) / widths[panel]
-    partial = np.zeros(panel.shape)
-    for power in coefficients.T[::-1]:
-        partial += power[panel]
-        partial *= fraction
-    return np.where(invalid[:, None], np.nan, before[panel] + partial)
+
+    def integral(x: Array) -> Array:
+        panel = np.searchsorted(keys, 2 * np.arange(len(invalid))[:, None] + x / end, side="right") - 1
+        fraction = (x / end - start[panel]) / widths[panel]
+        partial = np.zeros(panel.shape)
+        for power in coefficients.T[::-1]:
+            partial += power[panel]
+            partial *= fraction
+        return np.where(invalid[:, None], np.nan, before[panel] + partial)
+
+    return integral

@@ -42,7 +42,7 @@ class LastScattering:
     @property
     def theta(self) -> Array:
         """100 θ* = 100 r* / D_M."""
-        return 100 * self.horizon / self.distance
+        return np.asarray(100 * self.horizon / self.distance)
 
 
 def recombination_terms(background: Background) -> Array:

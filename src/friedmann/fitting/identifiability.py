@@ -12,12 +12,12 @@ from friedmann.errors import InputError
 from friedmann.parameters.priors import Gaussian
 from friedmann.problem import Problem
 
-_FEW = 6
-_STEP = 1e-4  # of the prior's range
+_FEW = 12
+_STEP = 1e-3  # of the prior's range
 _OFFSETS, _WEIGHTS = np.array([-2, -1, 1, 2]), np.array([1, -8, 8, -1]) / 12
-_ROUNDING = 1e-11
-# Of the singular values of a Jacobian with unit columns. Exact degeneracies give 1e-9 or less, and the
-# tightest near ones among the built-in models 1e-4.
+# Shares of a prediction: a change that is real, and one that is large enough to give a slope to 1e-8.
+_ROUNDING, _LEGIBLE = 1e-11, 3e-8
+# Of the singular values of a Jacobian with unit columns. Below it, a combination counts as unseen.
 _SINGULAR = 1e-7
 
 
@@ -69,8 +69,8 @@ def _differ(before: Sequence[Array], after: Sequence[Array]) -> Array:
     return changed
 
 
-def _moved(old: Array, new: Array) -> Array:
-    return np.asarray(np.abs(new - old).max(axis=1) > _ROUNDING * np.abs(old).max(axis=1))
+def _moved(old: Array, new: Array, share: float = _ROUNDING) -> Array:
+    return np.asarray(np.abs(new - old).max(axis=1) > share * np.abs(old).max(axis=1))
 
 
 def _swapped(points: Array, column: int) -> Array:
@@ -103,19 +103,24 @@ def _require_each_to_act(view: _View, points: Array) -> None:
 
 
 def _jacobians(view: _View, points: Array, columns: Sequence[int]) -> Array:
-    """Shape (points, numbers, columns), by fourth-order differences, with the blocks on one scale."""
+    """Shape (points, numbers, columns), by fourth-order differences, with the blocks on one scale.
+
+    A column is zero where its parameter acts too weakly for its direction to be known.
+    """
     space = view.problem.space
     unit = np.clip(space.to_unit(points), 3 * _STEP, 1 - 3 * _STEP)
     shifts = _STEP * _OFFSETS[:, None, None, None] * np.eye(space.dimension)[columns]
     moved = (unit[:, None] + shifts).reshape(-1, space.dimension)
     still = (unit[:, None] + 0 * shifts).reshape(-1, space.dimension)
-    blocks = []
+    blocks, legible = [], np.zeros(len(moved), dtype=bool)
     for old, new in zip(*(view.predictions(space.from_unit(u)) for u in (still, moved)), strict=True):
+        legible |= _moved(old, new, _LEGIBLE)
         change = (new - old) * _moved(old, new)[:, None]
         block = np.tensordot(_WEIGHTS, change.reshape(len(_OFFSETS), len(points), len(columns), -1), 1)
         size = np.abs(block).max(axis=(1, 2), keepdims=True)
         blocks.append(block / np.where(size == 0, 1, size))
-    return np.concatenate(blocks, axis=2).transpose(0, 2, 1)
+    known = legible.reshape(len(_OFFSETS), len(points), len(columns), 1).all(axis=0)
+    return np.asarray((np.concatenate(blocks, axis=2) * known).transpose(0, 2, 1))
 
 
 def _blind_direction(jacobian: Array) -> Array:
@@ -142,10 +147,12 @@ def _degeneracy(view: _View, points: Array) -> tuple[str, ...]:
     ]
     if len(columns) < 2 or not view.predictions(points[:1]):
         return ()
-    jacobians = [jacobian for jacobian in _jacobians(view, points, columns) if np.isfinite(jacobian).all()]
-    blind = np.array([_blind_direction(jacobian) for jacobian in jacobians]).reshape(-1, len(columns))
+    jacobians = _jacobians(view, points, columns)
+    # Judged where most parameters act. A near degeneracy may look exact at one point, but not at all.
+    acting = jacobians.any(axis=1).sum(axis=1) * np.isfinite(jacobians).all(axis=(1, 2))
+    blind = np.array([_blind_direction(np.nan_to_num(j)) for j in jacobians[acting == acting.max()]])
     names = [problem.names[column] for column in np.compress(blind.all(axis=0), columns)]
-    if len(blind) < 2 or len(names) < 2:
+    if not acting.any() or len(blind) < 2 or len(names) < 2:
         return ()
     listed = f"{', '.join(names[:-1])} and {names[-1]}"
     if (measured := sum(dataset.facts.points for dataset in problem.datasets)) < len(columns):

@@ -88,6 +88,7 @@ class UserFunction:
         shape = tuple(len(pick) for pick in picks)
         at_once, by_point, by_number = UserFunction._at_once, UserFunction._by_point, UserFunction._by_number
         results: dict[_Way, Array] = {}
+        way: _Way
         with warnings.catch_warnings(action="ignore"):
             for way in (at_once, by_point, by_number) if columns else (at_once, by_number):
                 self._failed_call = 0
@@ -100,10 +101,16 @@ class UserFunction:
                 self._require_pointwise(values, columns, informative[by_point])
                 if not _agree(informative[by_point], informative.get(by_number, np.nan), _SOLVER_TOLERANCE):
                     informative.pop(by_number, None)
-        *others, (slowest, reference) = informative.items()
-        for way, result in others:
-            if not _agree(result, reference, _SOLVER_TOLERANCE if way is by_point else _ROUNDING):
-                self._refuted.add(way)
+            *others, (slowest, reference) = informative.items()
+            for way, result in others:
+                tolerance = _SOLVER_TOLERANCE if way is by_point else _ROUNDING
+                if not _agree(result, reference, tolerance):
+                    # Where terms cancel, as in a residual at its root, rounding is all that is left.
+                    with suppress(Exception):
+                        slack = np.abs(way(self, _nudged(values), _nudged(columns), shape) - result)
+                        if _agree(result, reference, tolerance, np.where(np.isfinite(slack), slack, 0)):
+                            continue
+                    self._refuted.add(way)
         agreeing = [*(way for way, _ in others if way not in self._refuted), slowest]
         # One point, or one redshift, cannot show whether the function mixes them up.
         if min(shape) > 2:
@@ -197,11 +204,14 @@ class UserFunction:
             return np.nan if self.outputs == 1 else [np.nan] * self.outputs
 
 
-def _agree(one: Any, other: Any, tolerance: float) -> bool:
+def _nudged(inputs: Values) -> Values:
+    return {name: x * (1 - 1e-11 * np.sqrt(2 + place)) for place, (name, x) in enumerate(inputs.items())}
+
+
+def _agree(one: Array, other: Any, tolerance: float, slack: Any = 0) -> bool:
     """Whether they match to this share of their size, or to rounding where terms of order one cancel."""
-    sizes = np.abs(one[np.isfinite(one)])
-    floor = 1e-14 * min(1.0, sizes.max(initial=0))
-    return bool(np.isclose(one, other, rtol=tolerance, atol=floor, equal_nan=True).all())
+    floor = 1e-14 * min(1.0, np.abs(one[np.isfinite(one)]).max(initial=0))
+    return bool(np.isclose(one, other, rtol=tolerance, atol=floor + slack, equal_nan=True).all())
 
 
 def _real(result: Any) -> Array:
