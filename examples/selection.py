@@ -11,7 +11,7 @@ import numpy as np
 import friedmann as fr
 
 TRUTH = {"Omega_m": 0.3, "offset": 24.0}
-EXPLOSIONS, SCATTER, LIMIT, SOFTNESS = 1200, 0.18, 23.6, 0.1
+EXPLOSIONS, SCATTER, LIMIT, SOFTNESS = 3000, 0.2, 23.6, 0.1
 GRID = np.linspace(0, 1, 101)
 EDGES = np.linspace(0.02, 1, 9)
 
@@ -24,7 +24,7 @@ def modulus(z, Omega_m):
 
 def catalogue(Omega_m, offset, rng):
     """The redshifts and magnitudes of the supernovae that are detected."""
-    z = np.sort(rng.uniform(EDGES[0], EDGES[-1], EXPLOSIONS))
+    z = rng.uniform(EDGES[0], EDGES[-1], EXPLOSIONS)
     magnitude = modulus(z, Omega_m) + offset + rng.normal(0, SCATTER, EXPLOSIONS)
     detected = rng.random(EXPLOSIONS) < 1 / (1 + np.exp((magnitude - LIMIT) / SOFTNESS))
     return z[detected], magnitude[detected]

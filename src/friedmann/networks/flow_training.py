@@ -92,7 +92,7 @@ def _train(
         state, loss = _steps(state, batches, look_rates, validation)
         losses.append(float(loss))
         history.append(state[0])
-        advance(np.count_nonzero(look_rates))
+        advance(int(np.count_nonzero(look_rates)))
     if not np.isfinite(losses).any():
         raise InputError("The flow's training diverged. Check the simulations for extreme values.")
     best = -1 if losses[-1] < np.nanmin(losses) + _OVERFITTED else int(np.nanargmin(losses))
@@ -118,7 +118,7 @@ def _loss(layers: Any, table: jax.Array) -> jax.Array:
     inside = jnp.exp(log_weights) * (jax.lax.erf(high / 2**0.5) - jax.lax.erf(low / 2**0.5)) / 2
     log_height = jax.nn.logsumexp(log_weights - log_widths - value**2 / 2, axis=0)
     # The small constant makes it costly to move all the mass outside, where float32 cannot normalise it.
-    return (jnp.log(inside.sum(axis=0) + 1e-4) - log_height).mean() + np.log(2 * np.pi).item() / 2
+    return jnp.mean(jnp.log(inside.sum(axis=0) + 1e-4) - log_height + jnp.log(2 * jnp.pi) / 2)
 
 
 @jax.jit

@@ -65,7 +65,7 @@ def test_narrowing_closes_in_on_the_posterior_and_loses_none_of_it():
     target = line(half_width=1e4)
     found = drawn(target, focus=True)
     assert found.rounds > 2
-    assert from_unit(target.space, found.unit).std(axis=0).max() < 5
+    assert (from_unit(target.space, found.unit).std(axis=0) < 10 * np.diag(LINE_COVARIANCE) ** 0.5).all()
     posterior = np.random.default_rng(0).multivariate_normal(LINE_MEAN, LINE_COVARIANCE, 100_000)
     assert len(found.region.inside(target.space.to_unit(posterior))) > 99_990
 
@@ -96,3 +96,11 @@ def test_a_region_is_sampled_uniformly():
 def test_data_that_networks_cannot_take_are_refused(changes, message):
     with pytest.raises(fr.InputError, match=message):
         drawn(replace(line(), **changes))
+
+
+def test_long_data_are_compressed_with_more_simulations_than_are_held(monkeypatch):
+    monkeypatch.setattr("friedmann.inference.simulations.sets._NUMBERS_AT_ONCE", 20_000)
+    compression = drawn(line(), 60_000).compression
+    data = line().simulate(np.zeros((2000, 2)), np.random.default_rng(1))
+    # The 1,000 that are held would leave √(18/1000) = 0.13.
+    assert unexplained(compression(data), data.sum(axis=1)) < 0.05 * data.sum(axis=1).std()

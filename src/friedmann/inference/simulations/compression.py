@@ -6,6 +6,7 @@ are kept where the simulations call for them: directions that vary far more than
 size of what is left, which measures a free noise level.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,29 +40,21 @@ class Compression:
     variances: Array
 
     @classmethod
-    def fit(cls, unit: Array, data: Array, twins: tuple[Array, Array]) -> "Compression":
-        """`data` were simulated at `unit`; `twins` are two sets of data simulated at the same points."""
-        mean = data.mean(axis=0)
-        scale = np.maximum(data.std(axis=0), 1e-9 * np.abs(mean) + 1e-100)
-        standard = data - mean
-        standard /= scale
-        total = standard.T @ standard / len(data)
-        white = whitening(total + 1e-12 * np.eye(len(mean)))
-        response = Polynomial.fit(unit, standard)
-        shares, axes = np.linalg.eigh(white.T @ response.explained @ white)
-        directions = white @ axes[:, ::-1] / scale[:, None]
-        # The largest share that noise alone would give (Marchenko & Pastur 1967).
-        chance = (np.sqrt(len(mean)) + np.sqrt(len(response.coefficients))) ** 2 / len(data)
-        count = len(mean) if len(mean) <= _SHORT else max(1, int((shares > 1.3 * chance).sum()))
-        informative, remainder = directions[:, :count], directions[:, count:]
+    def fit(
+        cls, unit: Array, data: Array, twins: tuple[Array, Array], more: Iterable[tuple[Array, Array]] = ()
+    ) -> "Compression":
+        """`data` were simulated at `unit`, and `more` yields further such pairs, which are not kept.
 
-        noise = (twins[0] - twins[1]) @ remainder / np.sqrt(2 * len(twins[0]))
-        spread = np.einsum("ij,ij->j", remainder * scale[:, None], total @ (remainder * scale[:, None]))
-        # A direction that never varies has no noise either, and must not pass for signal.
-        noise_shares, axes = np.linalg.eigh(noise.T @ noise + np.diag(spread < 0.5))
-        quiet = noise_shares < 0.5 * max(0, 1 - np.sqrt(len(noise_shares) / len(noise))) ** 2
-        informative = np.hstack([informative, remainder @ axes[:, quiet]])
-        remainder = remainder @ axes[:, ~quiet]
+        `twins` are two sets of data simulated at the same points.
+        """
+        mean = data.mean(axis=0)
+        standard = data - mean
+        scale = np.sqrt(np.einsum("ij,ij->j", standard, standard) / len(data))
+        scale = np.maximum(scale, 1e-9 * np.abs(mean) + 1e-100)
+        standard /= scale
+        response = Polynomial.fit(unit, standard, ((u, (x - mean) / scale) for u, x in more))
+        informative, remainder = _directions(response, (twins[0] - twins[1]) / scale / np.sqrt(2))
+        informative, remainder = informative / scale[:, None], remainder / scale[:, None]
 
         rows = slice(_ROWS_FOR_SCALES)
         raw, first, second = (_project(x, mean, informative, remainder) for x in (data[rows], *twins))
@@ -93,6 +86,25 @@ class Compression:
     def log_contraction(self) -> float:
         """Roughly, ln of the volume simulated over the volume of a posterior."""
         return float(np.log(self.variances).sum() / 2)
+
+
+def _directions(response: Polynomial, noise: Array) -> tuple[Array, Array]:
+    """Columns to keep and to drop, each of unit variance. `noise` holds draws of the noise alone."""
+    pairs, length = noise.shape
+    white = whitening(response.total + 1e-12 * np.eye(length))
+    shares, axes = np.linalg.eigh(white.T @ response.explained @ white)
+    directions = white @ axes[:, ::-1]
+    # The largest share that noise alone would give (Marchenko & Pastur 1967).
+    chance = (np.sqrt(length) + np.sqrt(len(response.coefficients))) ** 2 / response.count
+    count = length if length <= _SHORT else max(1, int((shares > 1.3 * chance).sum()))
+
+    # Directions with little noise hold signal, even if no polynomial follows it, unless they never vary.
+    constant = np.eye(length) - directions.T @ response.total @ directions
+    noise_shares, axes = np.linalg.eigh(covariance(noise @ directions) + constant)
+    quiet = axes[count:, noise_shares < 0.5 * max(0, 1 - np.sqrt(length / pairs)) ** 2]
+    missed, axes = np.linalg.eigh(quiet @ quiet.T)
+    others, kept = directions[:, count:] @ axes, missed > min(0.01 + 2 * length / pairs, 0.5)
+    return np.hstack([directions[:, :count], others[:, kept]]), others[:, ~kept]
 
 
 def _project(data: Array, mean: Array, informative: Array, remainder: Array) -> Array:

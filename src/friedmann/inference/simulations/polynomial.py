@@ -1,9 +1,9 @@
 """Polynomials of the parameters, which stand in for a simulator's mean response."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Polynomial:
     """A least-squares fit, in coordinates that are white over the points fitted.
 
     Attributes:
-        explained: The covariance of the fitted values over those points.
+        explained, total: The covariances of the fitted values and of the outputs, over those `count` points.
     """
 
     centre: Array
@@ -43,10 +43,12 @@ class Polynomial:
     degree: int
     coefficients: Array
     explained: Array
+    total: Array
+    count: int
 
     @classmethod
-    def fit(cls, points: Array, outputs: Array) -> "Polynomial":
-        """The highest degree that `points` (n, d) support, for `outputs` (n, m) of zero mean."""
+    def fit(cls, points: Array, outputs: Array, more: Iterable[tuple[Array, Array]] = ()) -> "Polynomial":
+        """The highest degree that `points` (n, d) support, for `outputs` (n, m) and `more` such pairs."""
         count, dimension = points.shape
         centre, axes = points.mean(axis=0), whitening(covariance(points))
         most = min(max(_MOST_TERMS, math.comb(dimension + 2, 2)), count // _POINTS_PER_TERM)
@@ -55,12 +57,18 @@ class Polynomial:
         )
         size = math.comb(dimension + degree, degree)
         gram, moments = np.zeros((size, size)), np.zeros((size, outputs.shape[1]))
-        for rows in blocks(count):
-            terms = _monomials((points[rows] - centre) @ axes, degree)
-            gram += terms @ terms.T
-            moments += terms @ outputs[rows]
+        squares = np.zeros((outputs.shape[1],) * 2)
+        for some, values in chain([(points, outputs)], more):
+            squares += values.T @ values
+            for rows in blocks(len(some)):
+                terms = _monomials((some[rows] - centre) @ axes, degree)
+                gram += terms @ terms.T
+                moments += terms @ values[rows]
+        count = round(gram[0, 0])
+        level = np.outer(moments[0], moments[0]) / count
         coefficients = np.linalg.lstsq(gram, moments, rcond=1e-13)[0]
-        return cls(centre, axes, degree, coefficients, moments.T @ coefficients / count)
+        explained, total = (moments.T @ coefficients - level) / count, (squares - level) / count
+        return cls(centre, axes, degree, coefficients, explained, total, count)
 
     def __call__(self, points: Array) -> Array:
         values = np.empty((len(points), self.coefficients.shape[1]))

@@ -1,7 +1,9 @@
 """Draw the simulations that a network learns from."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -18,14 +20,17 @@ FEWEST_SIMULATIONS, MOST_SIMULATIONS = 2000, 20_000_000
 # The default for a simulator of the user, which may take a millisecond a draw.
 SIMULATOR_DRAWS = 100_000
 _MOST_ROUNDS = 20
-# Narrowing stops at a region that holds this few posteriors, or that would keep most of its volume.
-_NARROW_ENOUGH = math.log(150)
+# Narrowing stops at a region that holds this few posteriors, in all and along each parameter, or that
+# would keep most of its volume.
+_NARROW_ENOUGH, _NARROW_ENOUGH_EACH = 150, 8
 _WORTH_A_ROUND = 0.7
 _SMALLEST_ACCEPTANCE = 0.02
 # A round keeps the simulations within this many noise widths of the data, and at least this share of all.
 _RADIUS = 2.5
 _SMALLEST_SHARE = 0.1
 _NUMBERS_AT_ONCE = 15_000_000
+# Compression fitted to n simulations of K numbers moves a posterior mean by about √(K/n) σ.
+_PER_NUMBER = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,23 +77,28 @@ def training_set(
     else:
         region, rounds = _narrow(source, region, focus, int(np.clip(simulations // 10, fewest, 10 * fewest)))
 
+    # Long data need more simulations to be compressed well than memory holds: those are used for that alone.
+    held = min(simulations * 3 // 4, max(_NUMBERS_AT_ONCE // source.length, 4 * source.length))
+    spent = max(0, min(simulations * 2 // 3, _PER_NUMBER * source.length) - held) if compress else 0
+    fresh = min(simulations - held - spent, REFERENCE_ROWS)
     with progress("Simulating", simulations) as advance:
-        fitted = min(simulations * 3 // 4, max(_NUMBERS_AT_ONCE // source.length, fewest))
-        unit, data = source.draw(region, fitted, advance)
-        compression = Compression.fit(unit, data, source.twins(unit))
-        units, inputs = [unit], [compression(data) if compress else data]
-        fresh = min(simulations - fitted, REFERENCE_ROWS)
-        unit, data = source.draw(region, fresh, advance)
-        familiarity = Familiarity.fit(compression, data)
-        units, inputs = [*units, unit], [*inputs, compression(data) if compress else data]
-        for rows in blocks(simulations - fitted - fresh, _NUMBERS_AT_ONCE // source.length // 4):
-            unit, data = source.draw(region, rows.stop - rows.start, advance)
+
+        def batches(count: int) -> Iterator[tuple[Array, Array]]:
+            for rows in blocks(count, _NUMBERS_AT_ONCE // source.length // 4):
+                yield source.draw(region, rows.stop - rows.start, advance)
+
+        first = source.draw(region, held, advance)
+        compression = Compression.fit(*first, source.twins(first[0]), batches(spent))
+        second = source.draw(region, fresh, advance)
+        familiarity = Familiarity.fit(compression, second[1])
+        units, inputs = [], []
+        for unit, data in chain([first, second], batches(simulations - held - spent - fresh)):
             units.append(unit)
             inputs.append(compression(data) if compress else data)
     drawn = TrainingSet(
         np.concatenate(units), np.concatenate(inputs), compression, familiarity, region, rounds
     )
-    if focus is None or kept >= simulations or not _is_near(compression, focus):
+    if focus is None or kept >= len(drawn) or not _is_near(compression, focus):
         return replace(drawn, unit=drawn.unit[-kept:], inputs=drawn.inputs[-kept:])
     distances = compression.distances(drawn.inputs, compression(focus[None]))
     nearest = np.sort(np.argpartition(distances, kept)[:kept])
@@ -103,11 +113,12 @@ def _is_near(compression: Compression, focus: Array) -> bool:
 
 def _narrow(source: Source, region: Region, focus: Array, count: int) -> tuple[Region, int]:
     """Shrink the region to the points whose simulations come near the data: more than the posterior holds."""
+    enough = math.log(min(_NARROW_ENOUGH, _NARROW_ENOUGH_EACH**source.space.dimension))
     with progress("Narrowing the prior"):
         for rounds in range(_MOST_ROUNDS):
             unit, data = source.draw(region, count)
             compression = Compression.fit(unit, data, source.twins(unit))
-            if compression.log_contraction < _NARROW_ENOUGH or not _is_near(compression, focus):
+            if compression.log_contraction < enough or not _is_near(compression, focus):
                 return region, rounds
             narrower, share = _around_data(region, unit, compression(data), compression, focus)
             if share > _WORTH_A_ROUND or narrower.acceptance(source.rng) < _SMALLEST_ACCEPTANCE:
@@ -125,8 +136,7 @@ def _around_data(
     near = distances <= max(np.hypot(distances.min(), _RADIUS), np.quantile(distances, _SMALLEST_SHARE))
     # The cut follows curved ridges and separate modes. Its limit comes from the near points themselves,
     # so a poor polynomial makes it loose, not wrong.
-    response = Polynomial.fit(unit, summaries - summaries.mean(axis=0))
-    centre = centre - summaries.mean(axis=0)
+    response = Polynomial.fit(unit, summaries)
     limit = 1.05 * compression.distances(response(unit[near]), centre).max() + 0.5
     narrower = region.around(unit[near], lambda u: compression.distances(response(u), centre) <= limit)
     return narrower, len(narrower.inside(unit)) / len(unit)

@@ -64,7 +64,7 @@ class Source:
 
     def _run(self, unit: Array) -> tuple[Array, Array]:
         rows = self._simulate(from_unit(self.space, unit), self.rng)
-        good = (np.abs(rows) < _LARGEST).all(axis=1)
+        good = np.asarray((np.abs(rows) < _LARGEST).all(axis=1))
         self.drawn, self.failed = self.drawn + len(unit), self.failed + int((~good).sum())
         return rows, good
 
