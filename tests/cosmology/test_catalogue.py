@@ -112,11 +112,20 @@ def test_holographic_obeys_lis_equation_for_its_share(c):
 
 
 @pytest.mark.parametrize("curvature", [-0.1, 0.1])
-def test_curved_holographic_density_is_set_by_the_event_horizon(curvature):
+def test_curved_holographic_has_huang_and_lis_equation_of_state(curvature):
+    def slope(x, rho):
+        bend = curvature * np.exp(2 * x)
+        return 2 * rho * (1 - np.sqrt((rho / 0.8**2 + bend) / (0.3 * np.exp(3 * x) + bend + rho)))
+
     background = universes("oholographic", Omega_m=0.3, Omega_k=curvature, c=0.8)
-    root = np.sqrt(complex(curvature))
-    horizon = np.arcsinh(root * 0.8 * (1 + Z) / np.sqrt(background.dark_energy(Z)[0])) / root
-    assert_allclose(horizon.real - horizon[0].real, background.comoving_distance(Z)[0], atol=1e-7)
+    assert_allclose(background.dark_energy(Z), solve(slope, [0.7 - curvature]), rtol=1e-8)
+
+
+def test_the_holographic_horizon_may_pass_the_equator_of_a_closed_universe():
+    background = universes("oholographic", Omega_m=0.3, Omega_k=-0.25, c=1.5)
+    angle = np.arcsin(0.5 * 1.5 / np.sqrt(0.95)) + 0.5 * background.comoving_distance(Z)[0]
+    assert angle[-1] > np.pi / 2
+    assert_allclose(background.dark_energy(Z)[0], (0.5 * 1.5 * (1 + Z) / np.sin(angle)) ** 2, rtol=1e-7)
 
 
 def test_ricci_density_follows_the_ricci_scalar():

@@ -52,14 +52,12 @@ def test_the_prior_is_normalised_after_the_cut(holds):
     assert_allclose(log_prior, [-np.log(15.5), -np.inf, -np.inf, -np.inf], atol=3e-4)
 
 
-@pytest.mark.parametrize("dimension", [1, 3, 15, 40])
+@pytest.mark.parametrize("dimension", [2, 3, 15, 40])
 def test_the_share_is_right_in_any_dimension(dimension):
-    priors = {f"x{i}": Uniform(0, 1) for i in range(dimension)}
-    for a, b in {(0, dimension - 1), (0, min(1, dimension - 1)), (dimension // 2, dimension - 1)}:
-        names = list(dict.fromkeys([f"x{a}", f"x{b}"]))
-        holds = UserFunction(lambda a=a, b=b, **x: x[f"x{a}"] + x[f"x{b}"] < 0.5, names)
-        space = ParameterSpace(priors, constraints=(Constraint("the cut", holds),))
-        assert space.allowed_share == pytest.approx(0.25 if a == b else 0.125, rel=0.01)
+    others = [f"x{i}" for i in range(dimension - 2)]
+    for names in (["a", "b", *others], ["a", *others, "b"], [*others, "a", "b"]):
+        space = cut(lambda a, b: a + b < 0.5, **dict.fromkeys(names, Uniform(0, 1)))
+        assert space.allowed_share == pytest.approx(0.125, rel=0.01)
 
 
 def test_samples_fill_the_allowed_part_evenly():

@@ -70,13 +70,22 @@ def early_dark_energy(z: Array, fluids: Array, Omega_de: Array, w0: Array, Omega
     return np.asarray(fluids * share / (1 - share))
 
 
-def holographic_slope(z: Array, comoving: Array, fluids: Array, Omega_k: Array, c: Array) -> Array:
-    """Holographic dark energy, ρ ∝ c²/L² with L the future event horizon.
+def holographic(z: Array, horizon: Array, Omega_k: Array, c: Array) -> Array:
+    """c²/L², where L = a S(χ) is the radius of the event horizon, at the comoving distance χ = horizon."""
+    angle = np.sqrt(np.abs(Omega_k)) * horizon + 1e-30
+    radius = horizon * np.where(Omega_k < 0, np.sin(angle), np.sinh(angle)) / angle
+    return np.asarray((c * (1 + z) / radius) ** 2)
 
-    The variable is ρ a², which settles to a constant in the past and so allows long steps.
-    """
-    speed2 = fluids / (1 + z) ** 2 + comoving + Omega_k
-    return np.asarray(-2 * comoving / (1 + z) * np.sqrt((comoving / c**2 + Omega_k) / speed2))
+
+def holographic_horizon_today(Omega_de: Array, Omega_k: Array, c: Array) -> Array:
+    radius = c / np.sqrt(Omega_de)
+    sine = np.sqrt(np.abs(Omega_k)) * radius + 1e-30
+    return np.asarray(radius * np.where(Omega_k < 0, np.arcsin(sine), np.arcsinh(sine)) / sine)
+
+
+def holographic_horizon_slope(z: Array, horizon: Array, fluids: Array, Omega_k: Array, c: Array) -> Array:
+    """Holographic dark energy, ρ ∝ c²/L² with L the future event horizon."""
+    return np.asarray((fluids + Omega_k * (1 + z) ** 2 + holographic(z, horizon, Omega_k, c)) ** -0.5)
 
 
 def ricci(z: Array, Omega_m: Array, Omega_de: Array, alpha: Array) -> Array:

@@ -5,7 +5,7 @@ import sys
 import sysconfig
 import traceback
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -32,15 +32,15 @@ class UserFunction:
         outputs: How many numbers it returns at a point. Several make a last axis, and allow no columns.
     """
 
-    def __init__(self, function: Callable[..., Any], arguments: Sequence[str] | None = None) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
             raise InputError(f"Expected a function, not {function!r}. Priors go by name: w0=Uniform(-2, 0).")
         self.function = function
         self.name: str = getattr(function, "__name__", type(function).__name__)
-        declared = {} if arguments is not None else inspect.signature(function).parameters
+        declared = inspect.signature(function).parameters
         if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in declared.values()):
             raise InputError(f"{self.name} must name each argument: no *args, **kwargs or /.")
-        self.arguments = tuple(declared if arguments is None else arguments)
+        self.arguments = tuple(declared)
         self.defaults = {name: p.default for name, p in declared.items() if p.default is not p.empty}
         self.outputs = 1
         self.last_failure = ""
