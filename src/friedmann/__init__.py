@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from friedmann.cmb.emulator import Emulator as Emulator
+    from friedmann.cmb.theory import spectrum as spectrum
     from friedmann.cosmology.equations import implicit as implicit
     from friedmann.cosmology.equations import ode as ode
     from friedmann.cosmology.formula import formula_model as formula_model
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
 # Each public name is imported from its module on first use, so that `--help` answers at once.
 _MODULES = {
     "Dataset": "datasets.dataset",
+    "Emulator": "cmb.emulator",
     "Gaussian": "parameters.priors",
     "InputError": "errors",
     "LogUniform": "parameters.priors",
@@ -67,6 +70,7 @@ _MODULES = {
     "read_data": "datasets.files",
     "significance": "jobs.significance",
     "simulator": "inference.simulator",
+    "spectrum": "cmb.theory",
     "supernova_data": "datasets.own",
     "to_astropy": "cosmology.to_astropy",
     "to_cobaya": "fitting.to_cobaya",

@@ -7,12 +7,12 @@ from friedmann.cmb.theory import AUTHORS, requests
 from friedmann.cosmology.catalogue import lcdm
 
 COARSE = {
-    "l_linstep": 400,
-    "l_logstep": 2,
-    "q_linstep": 4,
-    "k_step_sub": 1,
-    "k_step_super": 0.05,
-    "delta_l_max": 50,
+    "l_linstep": 100,
+    "l_logstep": 1.4,
+    "q_linstep": 2,
+    "k_step_sub": 0.3,
+    "k_step_super": 0.02,
+    "delta_l_max": 300,
 }
 
 

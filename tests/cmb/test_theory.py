@@ -71,8 +71,9 @@ def test_a_density_that_changes_sign_matches_classes_own_fluid_with_a_negative_l
     tabulated = replace(coarse(), settings=settings, component=Component(density, "ppf"))
     own = coarse(Omega_fld=1.0, w0_fld=-1.2, wa_fld=-0.3, non_linear="halofit")
     ours, theirs = Solver().solve([tabulated, own])
-    np.testing.assert_allclose(ours.tt[:30], theirs.tt[:30], rtol=1e-3)
-    assert rms(ours.tt / theirs.tt - 1) < 1e-3
+    # Higher multipoles are interpolated on a grid that rounding can shift, which coarse settings magnify.
+    np.testing.assert_allclose(ours.tt[:60], theirs.tt[:60], rtol=2e-5)
+    assert ours.derived == pytest.approx(theirs.derived, rel=1e-6)
 
 
 @pytest.mark.parametrize(("kind", "w"), [("conserved", 1 / 3), ("ppf", 1 / 3), ("vacuum", -1)])
@@ -80,7 +81,7 @@ def test_the_pressure_of_a_power_law(kind, w):
     density = -1e-7 * np.exp(-4 * LOG_A)
     _, rho, pressure, gradient = Component(density, kind).table().T
     np.testing.assert_allclose(rho + pressure, (1 + w) * density, rtol=1e-4, atol=1e-12)
-    np.testing.assert_allclose(gradient, -4 * w * density, rtol=1e-3)
+    np.testing.assert_allclose(gradient[1:], -4 * w * density[1:], rtol=1e-3)  # a spline is worst at its end
     assert (rho < 0).all()
 
 

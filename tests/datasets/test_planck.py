@@ -5,6 +5,7 @@ from friedmann.cmb.request import ELL
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.catalogue import lcdm
 from friedmann.datasets.catalogue import load_dataset
+from friedmann.errors import InputError
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +68,8 @@ def test_jax_differentiates_it(planck, spectrum):
         slope = float(jax.grad(lambda scale: planck.log_likelihood(scale * d_ell))(1.0))
     steps = [planck.log_likelihood(spectrum * (1 + step)) for step in (1e-6, -1e-6)]
     assert slope == pytest.approx((steps[0] - steps[1]) / 2e-6, rel=1e-5)
+
+
+def test_without_an_emulator_it_says_what_to_do(planck):
+    with pytest.raises(InputError, match="emulate"):
+        planck.chi2(Background(lcdm, {"A_planck": np.ones(1)}))

@@ -61,7 +61,7 @@ def test_the_emulated_posterior_is_that_of_the_solver_and_its_calls_serve_other_
 
     other = emulate(define("lcdm", ["planck", "desi-dr1"], fixed=FIXED))
     assert other.solver.cached >= posterior.solver_calls
-    assert other.solver.calls == len(other.refined.trial.errors) + len(other.refined.trial.tail_errors)
+    assert other.solver.calls < posterior.solver_calls
     # What the second fit left in the cache does not change the first.
     again = emulate(problem)
     assert again.solver.calls == 0

@@ -52,6 +52,7 @@ def spectrum(
     print(
         f"Wrote {out}: {loaded.name} at", ", ".join(f"{name} = {value:.8g}" for name, value in used.items())
     )
-    print(", ".join(f"{name} = {value:.6g}" for name, value in result.derived.items() if np.isfinite(value)))
+    derived = ("r_drag", "z_reio") if linear else ("r_drag", "z_reio", "sigma8")
+    print(", ".join(f"{name} = {result.derived[name]:.6g}" for name in derived))
     for remark in loaded.remarks:
         print(remark)

@@ -47,7 +47,7 @@ class Emulator:
     @classmethod
     def train(
         cls,
-        model: Model,
+        model: Model | str,
         box: Mapping[str, tuple[float, float]],
         fixed: Mapping[str, float] | None = None,
         *,

@@ -75,7 +75,8 @@ class Request:
 class Spectrum:
     """Lensed D_ℓ = ℓ(ℓ+1) C_ℓ / 2π in μK² at `ELL`, a row for each of `SPECTRA`.
 
-    `derived` holds r_drag (Mpc), theta_star (100 θ*), z_reio and sigma8 (NaN for linear spectra).
+    `derived` holds r_drag (Mpc), z_reio, sigma8 (NaN for linear spectra), and theta_star: 100 θ* as CLASS
+    defines it, which is 0.3% above Planck's.
     """
 
     d_ell: Array

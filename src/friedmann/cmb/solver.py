@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from friedmann.cmb.build import ensure_built, processors
+from friedmann.cmb.build import ensure_built, processors, recipe
 from friedmann.cmb.request import Failure, Request, Spectrum, run
 from friedmann.errors import InputError
 from friedmann.progress import progress
@@ -43,7 +43,8 @@ class Solver:
         if missing:
             with self._executor() as executor, progress(description, len(missing)) as advance:
                 futures = {
-                    executor.submit(run, request, self.time_limit): key for key, request in missing.items()
+                    executor.submit(_call, recipe(), request, self.time_limit): key
+                    for key, request in missing.items()
                 }
                 try:
                     for future in as_completed(futures):
@@ -84,6 +85,14 @@ class Solver:
             if isinstance(future.exception(), KilledWorker):
                 return Failure("Every Dask worker that took this call died", refused=False)
         return future.result()
+
+
+def _call(expected_recipe: str, request: Request, time_limit: int) -> Spectrum | Failure:
+    if recipe() != expected_recipe:
+        raise InputError(
+            "A worker has a version of friedmann with another solver. Install the same everywhere."
+        )
+    return run(request, time_limit)
 
 
 def cached_result(request: Request | Failure) -> Spectrum | Failure | None:

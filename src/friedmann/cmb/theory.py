@@ -12,6 +12,7 @@ from friedmann.cmb.request import ELL, LOG_A, Component, Failure, Request, Spect
 from friedmann.cmb.solver import Solver
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.fluids import MASSIVE_N_EFF, T_CMB
+from friedmann.cosmology.loading import load_model
 from friedmann.cosmology.model import Model
 from friedmann.errors import InputError, unknown_name
 
@@ -85,6 +86,9 @@ def complete(
     if missing := [name for name in names if name not in known]:
         raise InputError(f"The spectra of {model.name} need a value for {', '.join(missing)}.")
     columns = np.broadcast_arrays(*(np.atleast_1d(np.asarray(known[name], dtype=float)) for name in names))
+    for name, column in zip(names, columns, strict=True):
+        if not np.isfinite(column).all():
+            raise InputError(f"{name} must be a finite number.")
     return dict(zip(names, columns, strict=True))
 
 
@@ -99,16 +103,17 @@ def requests(
 
 
 def spectra(
-    model: Model, values: Values, settings: Settings = DEFAULT, solver: Solver | None = None
+    model: Model | str, values: Values, settings: Settings = DEFAULT, solver: Solver | None = None
 ) -> list[Spectrum | Failure]:
     """The spectra at many points, side by side. Parameters that are not given are Planck's best fit."""
-    return (solver or Solver()).solve(requests(model, values, settings))
+    return (solver or Solver()).solve(requests(load_model(model), values, settings))
 
 
 def spectrum(
-    model: Model, values: Mapping[str, float] | None = None, settings: Settings = DEFAULT
+    model: Model | str, values: Mapping[str, float] | None = None, settings: Settings = DEFAULT
 ) -> Spectrum:
     """The lensed TT, TE and EE spectra at one point. Parameters that are not given are Planck's best fit."""
+    model = load_model(model)
     (result,) = Solver().solve(requests(model, values or {}, settings))
     if isinstance(result, Failure):
         raise InputError(f"{model.name} has no spectra at this point. {result.reason.rstrip('.')}.")

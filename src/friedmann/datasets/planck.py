@@ -18,6 +18,7 @@ from friedmann.datasets.dataset import Facts, Panel
 from friedmann.datasets.downloads import data_file
 from friedmann.datasets.gaussian import Source
 from friedmann.datasets.noise import Noise, correlated_noise
+from friedmann.errors import InputError
 from friedmann.parameters.priors import Gaussian
 from friedmann.storage import fingerprint
 
@@ -102,6 +103,11 @@ class Planck:
 
     def chi2(self, background: Background) -> Array:
         """The background's values must hold `compressed_spectra` and their factor `spectra_amplitude`."""
+        if "compressed_spectra" not in background.values:
+            raise InputError(
+                f"{self.source.name} needs an emulator of CLASS. `fit` trains one; for a Problem that can be "
+                "called, use `friedmann.fitting.spectra.emulate(problem).problem`."
+            )
         return np.asarray(
             self._chi2(background.values["compressed_spectra"], self._scale(background)[:, None])
         )

@@ -12,6 +12,7 @@ from friedmann.cmb.limits import beyond_limits
 from friedmann.cmb.request import Failure
 from friedmann.cmb.solver import Solver
 from friedmann.cosmology.background import Background
+from friedmann.cosmology.catalogue import finite_temperature
 from friedmann.errors import InputError
 from friedmann.fitting.spectra_history import History
 from friedmann.fitting.spectra_likelihood import SolverLikelihood
@@ -48,7 +49,7 @@ class Emulated:
         posterior = replace(
             posterior,
             checks=(*posterior.checks, *trial.checks(self.problem.names), self._coverage()),
-            remarks=(*posterior.remarks, *self._rejections()),
+            remarks=(*posterior.remarks, *self._rejections(), *self._prescription()),
             solver_calls=self.solver.calls,
             seconds=posterior.seconds + self.seconds,
             details={**posterior.details, "emulator": emulator},
@@ -87,6 +88,15 @@ class Emulated:
         advice = " The emulator fills that part of the posterior in, unchecked: cut it from the prior."
         return Check("the solver covers the posterior", not refused, detail + (advice if refused else ""))
 
+    def _prescription(self) -> list[str]:
+        model = self.problem.model
+        if model.perturbations != "none" or model.is_constant or model is finite_temperature:
+            return []
+        return [
+            "This dark energy has p = −ρ and no perturbations in synchronous gauge. That is a prescription, "
+            "not a solution of Einstein's equations: CMB results depend on the gauge."
+        ]
+
     def _rejections(self) -> list[str]:
         space = self.problem.space
         points = space.from_unit(lattice(2**13, space.dimension))
@@ -99,14 +109,14 @@ class Emulated:
         return remarks + _failure_remarks(self.solver.failures)
 
 
-def emulate(problem: Problem, scheduler: str | None = None, solver: Solver | None = None) -> Emulated:
+def emulate(problem: Problem, scheduler: str | None = None) -> Emulated:
     """Train an emulator for a Problem with spectra. `scheduler` is the address of a Dask cluster.
 
     A fit that was killed asks for the same points again, and finds the finished ones in the cache.
     """
     theory.require_spectra(problem.model)
     started = time.perf_counter()
-    likelihood = SolverLikelihood(problem, solver or Solver(scheduler))
+    likelihood = SolverLikelihood(problem, Solver(scheduler))
     _require_carried(likelihood)
     history = History(likelihood)
     earlier = history.earlier_points()

@@ -74,7 +74,8 @@ def refine(
     """
     features, outputs = known or (np.empty((0, 0)), np.empty((0, 0)))
     asked = np.empty((0, guess.space.dimension))
-    surrogate, last_trial, scores = None, 0, []
+    surrogate, last_trial = None, 0
+    scores: list[float] = []
     with threadpool_limits(1, "blas"):
         for number in itertools.count():
             rng = np.random.default_rng(number)
@@ -141,7 +142,7 @@ def _next_plan(costly: Costly, surrogate: Surrogate, due: bool, rng: np.random.G
         count = max(2 * cloud.shape[1], len(surrogate.kriging.nodes) // 8)
         return {"cloud": cloud, "points": warm[surrogate.kriging.most_informative(cloud, count)]}
     fresh = posterior[:_FRESH]
-    outer = np.flatnonzero(~np.isin(warm[:, 0], fresh[:, 0]))[: 10 * _FRESH_IN_TAILS]
+    outer = np.flatnonzero(~np.isin(warm[:, 0], fresh[:, 0]))
     tails = warm[outer[surrogate.kriging.most_informative(cloud[outer], _FRESH_IN_TAILS)]]
     return {"cloud": cloud, "points": np.vstack([fresh, tails]), "sd": posterior.std(axis=0)}
 
