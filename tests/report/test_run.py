@@ -136,11 +136,9 @@ def test_writing_a_report_changes_no_matplotlib_setting(tmp_path):
     script = """
 import sys, matplotlib
 from friedmann.report.page import Figure, Report
-from friedmann.report.style import warm_up
 from tests.report.examples import written
 matplotlib.rcParams.update({"text.usetex": True, "font.size": 31})
 before = repr(dict.items(matplotlib.rcParams))
-warm_up()
 figure = Figure("f", "", lambda canvas: canvas.subplots().set_title("%#&"))
 written(sys.argv[1], Report("", headline=[figure]))
 assert repr(dict.items(matplotlib.rcParams)) == before and "matplotlib.pyplot" not in sys.modules

@@ -6,7 +6,19 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from friedmann.cli import compare, data, finite_temperature, fit, models, paramann, profile, spectrum
+from friedmann.cli import (
+    compare,
+    data,
+    finite_temperature,
+    fit,
+    forecast,
+    models,
+    paramann,
+    predict,
+    profile,
+    spectrum,
+    train,
+)
 from friedmann.errors import InputError
 
 app = App(
@@ -31,10 +43,10 @@ app.command(profile.profile)
 app.command(spectrum.spectrum)
 app.command(models.models)
 app.command(data.app, name="data")
-app.command("friedmann.cli.train:train")
-app.command("friedmann.cli.predict:predict")
-app.command("friedmann.cli.forecast:forecast")
-app.command("friedmann.cli.forecast:significance")
+app.command(train.train)
+app.command(predict.predict)
+app.command(forecast.forecast)
+app.command(forecast.significance)
 app.command(reproduce)
 
 
@@ -42,11 +54,13 @@ def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status. Commands return theirs, or None for 0."""
     try:
         status = app(arguments)
+    except BrokenPipeError:
+        return 141  # as `friedmann models | head` expects
     except (InputError, CycloptsError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("Interrupted. The same command resumes the run.", file=sys.stderr)
+        print("Interrupted. Run the same command to go on.", file=sys.stderr)
         return 130
     return status if isinstance(status, int) else 0
 

@@ -77,10 +77,3 @@ def render(figure: Figure, pdf: Path) -> bytes:
         svg = io.BytesIO()
         canvas.savefig(svg, format="svg", metadata={"Date": None})
     return svg.getvalue()
-
-
-def warm_up() -> None:
-    """Import what the figures need. It changes no setting, so it may run in a thread beside a sampler."""
-    import matplotlib.backends.backend_pdf
-    import matplotlib.backends.backend_svg
-    import matplotlib.figure  # noqa: F401
