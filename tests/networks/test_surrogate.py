@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from friedmann.errors import InputError
-from friedmann.networks.ablation import FULL, NOISE, ablate
+from friedmann.networks.ablation import FULL, NOISE, Ablation, ablate
 from friedmann.networks.optimise import anneal, minimise_bfgs
 from friedmann.networks.surrogate import SURROGATE_RECIPE, fit_surrogate, replicate
 
@@ -93,6 +93,11 @@ def test_ablation_loses_the_variance_that_a_feature_carries(folds):
     else:
         with pytest.raises(InputError, match="folds"):
             result.interval("a")
+
+
+def test_idle_feature_does_not_matter_just_because_the_noise_is_overfitted():
+    folds = np.array([5.0, 6.0, 7.0])
+    assert not Ablation({FULL: folds, "idle": folds[::-1], NOISE: folds - 4}).matters("idle")
 
 
 @pytest.mark.parametrize(

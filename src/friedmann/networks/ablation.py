@@ -20,8 +20,8 @@ FULL, NOISE = "full model", "noise"
 class Ablation:
     """Test MSEs, one per fold, by the feature removed. The first key is FULL and the last is NOISE.
 
-    NOISE is a column of random numbers that was added to the table. Removing it loses nothing, so its MSE
-    shows how far the fits differ by chance.
+    NOISE is a column of random numbers that was added to the table. Removing it loses nothing, so it
+    shows how far chance and overfitting move the MSE.
     """
 
     test_mse: dict[str, Array]
@@ -34,8 +34,11 @@ class Ablation:
         return _interval(self.test_mse[name])
 
     def matters(self, name: str) -> bool:
-        """Whether removing the feature hurts more than removing the noise, fold by fold, at 95%."""
-        return _interval(self.test_mse[name] - self.test_mse[NOISE])[0] > 0
+        """Whether the error without the feature exceeds those of FULL and NOISE, fold by fold, at 95%.
+
+        NOISE alone would flatter an idle feature, because a network that overfits gains by losing the noise.
+        """
+        return all(_interval(self.test_mse[name] - self.test_mse[other])[0] > 0 for other in (FULL, NOISE))
 
 
 def _interval(values: Array) -> tuple[float, float]:

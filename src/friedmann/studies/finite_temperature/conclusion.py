@@ -3,9 +3,10 @@
 import numpy as np
 
 from friedmann.inference.posterior import Check
-from friedmann.networks.ablation import NOISE
+from friedmann.networks.ablation import FULL, NOISE
 from friedmann.studies.finite_temperature.design import NAMES, TERMS
 from friedmann.studies.finite_temperature.minima import AS_PUBLISHED, Variant
+from friedmann.studies.finite_temperature.published import POPULATIONS
 from friedmann.studies.finite_temperature.study import Results
 
 # In the distance's units, μK². CLASS's own scatter about a smooth function is about 5.
@@ -46,9 +47,12 @@ def _minima(results: Results) -> str:
         f"with both terms. Together they gain {gain(variant):.1f}, which is {verdict}. {terms}"
     )
     if results.paper_optima:
-        claimed = min(optimum.predicted for optimum in results.paper_optima.values())
+        _, claimed, *_ = POPULATIONS[8]
         side = "below" if six < claimed else "above"
-        text += f" Plain ΛCDM, which the paper does not optimise, lies {side} its best optimum of {claimed}."
+        text += (
+            f" Plain ΛCDM, which the paper does not optimise, lies {side} the paper's least distance of "
+            f"{claimed}, which came from an older CLASS."
+        )
     return text
 
 
@@ -62,11 +66,11 @@ def _surrogates(results: Results) -> str:
 
 def _ablation(results: Results) -> str:
     ablation = results.local_ablation
-    ratios = " and ".join(f"{ablation.mean(term) / ablation.mean(NOISE):.2g}" for term in TERMS)
+    ratios = [f"{ablation.mean(name) / ablation.mean(FULL):.1f} for {name}" for name in (*TERMS, NOISE)]
     felt = [name for name in NAMES if ablation.matters(name)]
     return (
-        f"Near the minimum, removing {' and '.join(TERMS)} gives {ratios} times the error of removing pure "
-        f"noise; {len(felt)} of the {len(NAMES)} parameters beat it. Ablation measures how much the "
+        f"Near the minimum, removing a feature multiplies the error by {', '.join(ratios)}. Of the "
+        f"{len(NAMES)} parameters, {len(felt)} beat that control. Ablation measures how much the "
         "distance varies along a parameter over the grid that was chosen. It cannot show that a parameter "
         "improves the fit: one whose true value is zero scores as well."
     )

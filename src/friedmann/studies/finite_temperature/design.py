@@ -64,9 +64,9 @@ SIZES = {
         replicates=100,
         replicate_epochs=500,
         global_epochs=1000,
-        local_points=2000,
+        local_points=4000,
         folds=10,
-        local_epochs=2000,
+        local_epochs=1500,
     ),
     "paper": Size(
         "paper",

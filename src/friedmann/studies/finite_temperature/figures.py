@@ -78,7 +78,9 @@ def annealing(results: Results) -> Figure:
             actual = results.optima[count, "annealing"].actual
             axes.axhline(actual, color=COLOURS[1], linestyle="--", label="CLASS at the optimum")
             axes.set(title=f"{count} parameters", xlabel="accepted step", ylabel=_DISTANCE)
-            axes.legend()
+            axes.margins(y=0.25)
+            axes.legend(loc="upper right")
+        axes.set_ylim(bottom=0)
 
     return Figure("annealing", "The accepted steps of simulated annealing (Figure 8).", draw)
 

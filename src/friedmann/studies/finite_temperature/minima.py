@@ -46,6 +46,11 @@ class Minimum:
     unspent: float
     widths: Point
 
+    @property
+    def linear_estimate(self) -> float:
+        """The distance after that step, if the spectrum were linear and free of scatter."""
+        return float(np.sqrt(max(self.distance**2 - self.unspent**2, 0)))
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -124,7 +129,7 @@ def _descend(
     calls: int,
     scatter: float,
 ) -> Minimum:
-    """Gauss-Newton on CLASS's residuals from the best of `starts`. A step that fails is halved."""
+    """Gauss-Newton on CLASS's residuals from the best of `starts`. A step that fails is halved, twice."""
     residuals = distance.residuals(starts)
     if np.isnan(residuals).all():
         raise InputError(
@@ -135,7 +140,7 @@ def _descend(
     for call in range(calls + 1):
         jacobian, step = _gauss_newton(slopes(point), free, residual)
         unspent = float(np.linalg.norm(jacobian @ step))
-        if call == calls or length * unspent < _SMALLEST_CHANGE:
+        if call == calls or length < 1 / 4 or length * unspent < _SMALLEST_CHANGE:
             break
         trial = _moved(point, free, length * step)
         (outcome,) = distance.residuals([trial])

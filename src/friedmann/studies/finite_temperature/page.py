@@ -103,9 +103,8 @@ def _treatments(results: Results) -> Section:
     values: list[list[Cell]] = []
     for name, variant in results.variants.items():
         best = variant.minima[8]
-        distances.append(
-            [name, *(_number(m.distance) for m in variant.minima.values()), _number(gain(variant))]
-        )
+        least = [minimum.distance for minimum in variant.minima.values()]
+        distances.append([name, *map(_number, (*least, gain(variant), best.linear_estimate))])
         values.append(
             [name, *(Estimate.gaussian(best.point[term], best.widths[term]) for term in variant.terms)]
         )
@@ -113,12 +112,15 @@ def _treatments(results: Results) -> Section:
         "With p = −ρ the terms do not conserve energy, and without perturbations their effect depends on the "
         "gauge. N_eff and Omega_k scale in the same way and have neither fault."
     )
-    caption = f"The least distances under each treatment. The solver's scatter is {results.scatter:.1f}."
+    caption = (
+        f"The least distances under each treatment. The solver's scatter of {results.scatter:.1f} can hide a "
+        "small gain, so the last column is the 8-parameter minimum of a linear model of the spectrum."
+    )
     return Section(
         "Other treatments of the two terms",
         [
             text,
-            Table(caption, ["", *(f"{count} parameters" for count in FREE), "gain"], distances),
+            Table(caption, ["", *(f"{count} parameters" for count in FREE), "gain", "linear"], distances),
             Table("The extra parameters at each 8-parameter minimum.", ["", "a⁻⁴ term", "a⁻² term"], values),
         ],
     )
@@ -224,10 +226,10 @@ def _ablations(results: Results) -> Section:
         f"The global ablation fits both grids together for {size.global_epochs:,} epochs, once per row. The "
         f"local one fits their best {size.local_points:,} points for {size.local_epochs:,} epochs, in "
         f"{size.folds} folds. Both add a column of pure {NOISE}, whose removal shows how far fits "
-        "differ by chance. The other rows depend on how wide each axis of the grids is, so they need not "
-        "match the paper's."
+        "differ by chance or overfit. The other rows depend on how wide each axis of the grids is, so they "
+        "need not match the paper's."
     )
-    header = ["removed", "global", "paper's global", "local, 95%", "local above noise"]
+    header = ["removed", "global", "paper's global", "local, 95%", "beats the control"]
     table = Table("Test MSE after removing one feature (Table 3 and Figure 7).", header, rows)
     return Section("Feature ablation", [text, table, figures.local_ablation(results)])
 
