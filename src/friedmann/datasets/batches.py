@@ -5,6 +5,7 @@ column that names its dataset.
 """
 
 import re
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,6 +36,9 @@ def read_batch(path: Path, design: Design) -> tuple[list[str], Array, list[str]]
         except (ValueError, EOFError) as error:
             raise InputError(f"Cannot read {path} as a NumPy array of numbers: {error}") from error
     table = find_table(path, _role_of)
+    if not table.names and _is_header(table.rows[0].cells, design):
+        remarks = [*table.remarks, f"In {path.name}, line {table.rows[0].number} is read as the header."]
+        table = replace(table, names=table.rows[0].cells, rows=table.rows[1:], remarks=remarks)
     is_long = any(_role_of(name) == "z" and not _NUMBERED.fullmatch(name) for name in table.names)
     return *(_long if is_long else _wide)(table, design), table.remarks
 
@@ -65,8 +69,6 @@ def _role_of(name: str) -> str | None:
 
 
 def _wide(table: Table, design: Design) -> tuple[list[str], Array]:
-    if not table.names and _is_header(table.rows[0].cells, design):
-        table = replace(table, names=table.rows[0].cells, rows=table.rows[1:])
     if not table.rows:
         raise InputError(f"{table.path} holds no rows below its header.")
     names = table.names
@@ -125,7 +127,7 @@ def _long(table: Table, design: Design) -> tuple[list[str], Array]:
     members: dict[str, list[int]] = {}
     single = label is None or len(table.rows) == design.points
     for row, name in enumerate(["1"] * len(z) if single else table.texts(label or 0)):
-        members.setdefault(name, []).append(row)
+        members.setdefault(unicodedata.normalize("NFC", name), []).append(row)
     rows = []
     for name, own in members.items():
         source = str(table.path) if single else f"Dataset {name!r} of {table.path}"

@@ -1,5 +1,6 @@
 """What a survey would measure, and how surprising a better fit is, both from mock data."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -23,7 +24,7 @@ from friedmann.progress import progress
 
 # The mocks' posteriors are scattered as widely as each is wide, so one with inflated noise covers them all.
 _TEMPERATURE = 3.0
-_FORECAST_ESS, _SMALLEST_ESS, _RESOLVED_SHARE = 40_000, 100, 0.95
+_FORECAST_ESS, _SMALLEST_ESS, _RESOLVED_SHARE = 25_000, 100, 0.95
 _SAME_MINIMUM = 0.1
 
 
@@ -113,6 +114,7 @@ def _tempered(problem: Problem, mocked: int, origin: Array, seed: int, ess: int)
 
 def forecast_surveys(problem: Problem, surveys: int, truth: Array, count: int, seed: int) -> Forecast:
     """Draw `count` mocks of the first `surveys` datasets at `truth`, and fit each with the others."""
+    started = time.perf_counter()
     space, response = problem.space, _response(problem, problem.datasets[:surveys])
     everything = _response(problem, problem.datasets)
     origin = response(truth[None])[0]
@@ -137,6 +139,7 @@ def forecast_surveys(problem: Problem, surveys: int, truth: Array, count: int, s
         points[kept],
         weights[kept] / weights[kept].mean(),
         ess=effective_size(weights),
+        seconds=time.perf_counter() - started,
         checks=(*wide.checks, check),
     )
     posterior = replace(posterior, remarks=(*prior_limits(problem.target, posterior), *problem.remarks))

@@ -21,7 +21,9 @@ from friedmann.networks.flow import Flow, mixture
 from friedmann.progress import progress
 
 _HIDDEN, _COMPONENTS = (48, 48), 8
-_BATCH, _LEARNING_RATE, _WARM_UP, _WEIGHT_DECAY = 512, 6e-3, 100, 0.01
+_BATCH, _LEARNING_RATE, _WARM_UP = 512, 6e-3, 100
+# Weight decay is this over the number of rows, up to 1: like a prior, it matters when the rows are few.
+_DECAY_ROWS = 10_000
 _STEPS_PER_LOOK = 100
 # An earlier state replaces the last only if it is better by more than the noise of validation.
 _OVERFITTED = 0.003
@@ -89,7 +91,7 @@ def _train(
             order = np.concatenate([order, rng.permutation(len(training))])
         rows, order = np.split(order, [_STEPS_PER_LOOK * _BATCH])
         batches = training.take(rows, axis=0).reshape(_STEPS_PER_LOOK, _BATCH, -1)
-        state, loss = _steps(state, batches, look_rates, validation)
+        state, loss = _steps(state, batches, look_rates, min(_DECAY_ROWS / len(training), 1.0), validation)
         losses.append(float(loss))
         history.append(state[0])
         advance(int(np.count_nonzero(look_rates)))
@@ -122,11 +124,13 @@ def _loss(layers: Any, table: jax.Array) -> jax.Array:
 
 
 @jax.jit
-def _steps(state: Any, batches: jax.Array, rates: jax.Array, validation: jax.Array) -> tuple[Any, jax.Array]:
+def _steps(
+    state: Any, batches: jax.Array, rates: jax.Array, decay: float, validation: jax.Array
+) -> tuple[Any, jax.Array]:
     def step(state: Any, batch: Any) -> tuple[Any, None]:
         (layers, moments), (table, rate) = state, batch
         directions, moments = _OPTIMISER.update(jax.grad(_loss)(layers, table), moments)
-        layers = [w - rate * (d + _WEIGHT_DECAY * w) for w, d in zip(layers, directions, strict=True)]
+        layers = [w - rate * (d + decay * w) for w, d in zip(layers, directions, strict=True)]
         return (layers, moments), None
 
     state = jax.lax.scan(step, state, (batches, rates))[0]

@@ -55,7 +55,8 @@ class Familiarity:
             f"parameters move, and at {shape:.3g} of it in the others."
         )
         if max(position, shape) > 1:
-            cause = "The model cannot make this shape" if shape > 1 else "They lie outside the priors"
+            outside = "They lie outside the priors, or in a far corner of them"
+            cause = "The model cannot make this shape" if shape > 1 else outside
             detail += f" {cause}, so the network's answer is void. Check the units, the priors and the model."
         return Check("familiar data", max(position, shape) <= 1, detail)
 
