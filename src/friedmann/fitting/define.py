@@ -107,6 +107,8 @@ def _needed(model: Model, needs: set[str], chosen: Mapping[str, object], early: 
         names += ["Omega_m"] if has_budget or "Omega_m" in arguments else []
     if has_budget:
         names += _curvature(model, chosen, early)
+    elif {**model.defaults, **chosen}.get("Omega_k") == 0:
+        names += ["Omega_k"]
     names += [name for name in model.parameters if not (early and name == "Omega_m")]
     names += ["hrd"] if "hrd" in needs and not early else []
     for constraint in model.constraints:

@@ -8,6 +8,7 @@ from friedmann.arrays import Array
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.model import Model
 from friedmann.errors import InputError
+from friedmann.fitting.curvature import require_declared_curvature
 from friedmann.fitting.identifiability import check_identifiable
 from friedmann.problem import Problem
 
@@ -30,6 +31,7 @@ def check_model(problem: Problem, seed: int = 0) -> tuple[str, ...]:
             if physical.mean() > 5 * _LEAST_SHARE:
                 break
         remarks = [*_normalisation(problem, points, e2[:, 0]), *_lost_prior(problem, z, e2)]
+        require_declared_curvature(problem, points[physical][0])
         # A fault in a derived quantity should not wait for the end of the fit.
         problem.target.derived(points[physical][:8])
         return (*remarks, *check_identifiable(problem, points[physical], z))
