@@ -122,9 +122,21 @@ class Problem:
             derived["Omega_Lambda" if self.model.is_constant else "Omega_de"] = values["Omega_de"]
         if "hrd" in values and "H0" in values:
             derived["r_d"] = 100 * values["hrd"] / values["H0"]
+        return {name: column for name, column in derived.items() if name not in background.given}
+
+    def _own(self, background: Background, built_in: Values) -> dict[str, Array]:
+        """Those of the model's derived quantities whose arguments are at hand, each known to the next."""
+        known, own = {**background.values, **built_in}, {}
+        if "Omega_de" in known:
+            known.setdefault("Omega_Lambda", known["Omega_de"])
         for name, function in self.model.derived.items():
-            derived[name] = function({**values, "Omega_Lambda": values.get("Omega_de")} | derived | values)  # type: ignore[operator]
-        return derived
+            if set(function.arguments) <= {*known, *function.defaults}:
+                known[name] = own[name] = function(known)
+        return own
+
+    def _derived(self, background: Background) -> dict[str, Array]:
+        budget = self._budget(background)
+        return budget | self._own(background, budget)
 
     def _further(self, background: Background) -> dict[str, Array]:
         further = {"q0": kinematics.deceleration_today(background), "z_t": kinematics.transition(background)}
@@ -133,7 +145,18 @@ class Problem:
         if background.has_radiation:
             further["r_d"] = drag_horizon(background)
             further["hrd"] = further["r_d"] * background.values["H0"] / 100
-        return {name: column for name, column in further.items() if name not in self.model.derived}
+        taken = {*background.given, *self.model.derived}
+        further = {name: column for name, column in further.items() if name not in taken}
+        built_in = self._budget(background) | further
+        own = self._own(background, built_in)
+        for name, function in self.model.derived.items():
+            if name not in own:
+                known = [*background.given, *built_in, *own]
+                raise InputError(
+                    f"The derived quantity {name} takes {', '.join(function.arguments)}, but this fit has "
+                    f"{', '.join(known)}. Fix what is missing, or derive it earlier."
+                )
+        return further | own
 
     @cached_property
     def target(self) -> Target:
@@ -146,7 +169,7 @@ class Problem:
             log_likelihood=self.log_likelihood,
             simulate=self.simulate if simulates else None,
             observed=np.concatenate(list(summaries)) if simulates else None,
-            derived=lambda points: self._columns(self._budget, points),
+            derived=lambda points: self._columns(self._derived, points),
             further_derived=lambda points: self._columns(self._further, points),
             log_normalisation=self._log_normalisation,
             degrees_of_freedom=None if None in freedoms else sum(filter(None, freedoms)),

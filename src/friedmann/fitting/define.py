@@ -61,6 +61,8 @@ def define(
     settings = {name: chosen.get(name, defaults.get(name)) for name in needed}
     # A fixed H0 that the data cannot see still gives the age and r_d.
     settings |= {name: value for name, value in chosen.items() if name == "H0" and isinstance(value, float)}
+    if twice := settings.keys() & model.derived.keys():
+        raise InputError(f"{min(twice)} is a parameter of this fit, so it cannot be derived too. Rename one.")
     space = _space(model, settings)
     remarks += [*model.remarks, *(remark for dataset in datasets for remark in dataset.facts.remarks)]
     return Problem(model, datasets, space, tuple(dict.fromkeys(remarks)))

@@ -33,7 +33,7 @@ def check_model(problem: Problem, seed: int = 0) -> tuple[str, ...]:
         remarks = [*_normalisation(problem, points, e2[:, 0]), *_lost_prior(problem, z, e2)]
         require_declared_curvature(problem, points[physical][0])
         # A fault in a derived quantity should not wait for the end of the fit.
-        problem.target.derived(points[physical][:8])
+        problem.target.further_derived(points[physical][:8])
         return (*remarks, *check_identifiable(problem, points[physical], z))
 
 
