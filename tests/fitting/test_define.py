@@ -57,3 +57,34 @@ def test_a_prior_that_the_data_cannot_see_is_remarked_on():
 def test_bad_choices_name_their_cause(model, data, choices, message):
     with pytest.raises(fr.InputError, match=re.escape(message)):
         fr.define(model, data, **choices)
+
+
+@pytest.mark.parametrize(
+    ("function", "data", "message"),
+    [
+        (lambda z, tau: 1 + tau * z, "chronometers", "tau needs a prior"),
+        (lambda z, omega_cdm: 1 + omega_cdm * z, "chronometers", "only with early-time data"),
+        (lambda z, hrd: 1 + z / hrd, ["desi-dr2", "bbn"], "hrd is derived"),
+    ],
+)
+def test_a_models_parameter_is_never_taken_for_its_standard_namesake(function, data, message):
+    with pytest.raises(fr.InputError, match=message):
+        fr.define(fr.dark_energy(function), data)
+
+
+def test_a_decay_time_is_not_the_optical_depth(data_folder):
+    with pytest.raises(fr.InputError, match="Rename the tau"):
+        fr.define(fr.dark_energy(tau=fr.Uniform(0, 1))(lambda z, tau: 1 + tau * z), "planck")
+
+
+def test_what_early_data_derive_is_never_sampled():
+    model, data = fr.dark_energy(Omega_m=fr.Uniform(0.2, 0.4))(lambda z: 1 + z), ["desi-dr2", "bbn"]
+    assert any(remark.startswith("Omega_m is no parameter") for remark in fr.define(model, data).remarks)
+    with pytest.raises(fr.InputError, match="uses Omega_m"):
+        fr.define(model.where(lambda Omega_m: Omega_m < 0.3), data)
+    with pytest.raises(fr.InputError, match="hrd is derived"):
+        fr.define(model.deriving(half=lambda hrd: hrd / 2), data, priors={"hrd": (90, 110)})
+
+
+def test_greek_names_are_read_as_python_reads_them():
+    assert fr.define(fr.formula_model("1 + ϵ*z"), priors={"ϵ": (0, 2)}).names == ("H0", "ε")

@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import TypeAlias
@@ -22,6 +23,7 @@ PriorSpec: TypeAlias = Prior | str | tuple[float, float]
 _EARLY = ("H0", "omega_b", "omega_cdm", "N_eff", "m_nu")
 _PRIMORDIAL = ("logA", "n_s", "tau")
 _BUDGET = ("Omega_m", "Omega_de", "Omega_Lambda", "Omega_k")
+_DERIVED_EARLY = ("Omega_m", "hrd", "r_d")
 _POSITIVE = ("H0", "hrd", "omega_b")
 _MOST_PARAMETERS = 40
 
@@ -51,9 +53,11 @@ def define(
             f"The model {model.name} gives all of H², with no radiation or baryons, so it cannot meet "
             "early-time data. Write it as a dark-energy density, or with the argument `fluids`."
         )
+    _refuse_reserved_names(model, needs, early)
     own = {name: prior for dataset in datasets for name, prior in dataset.facts.parameters.items()}
     needed = _needed(model, needs, chosen, early) | dict.fromkeys(own)
-    defaults = {name: standard.default for name, standard in STANDARD.items()}
+    # Without spectra, a model's tau or n_s is its own, and the CMB's range would be no default for it.
+    defaults = {n: s.default for n, s in STANDARD.items() if "spectra" in needs or n not in _PRIMORDIAL}
     defaults |= {**own, **model.defaults}
     if early:
         defaults["H0"] = model.defaults.get("H0", EARLY_H0)
@@ -94,7 +98,22 @@ def read_choices(priors: Mapping[str, PriorSpec], fixed: Mapping[str, float]) ->
         if not (isinstance(value, Real) and math.isfinite(value)):
             raise InputError(f"{name} must be fixed to a finite number, not {value!r}.")
         chosen[name] = float(value)
-    return chosen
+    # Python reads the ϵ of a function or formula as ε.
+    return {unicodedata.normalize("NFKC", name): choice for name, choice in chosen.items()}
+
+
+def _refuse_reserved_names(model: Model, needs: set[str], early: bool) -> None:
+    """Parameters that the fit would take for something else."""
+    for name in model.parameters:
+        if name in _PRIMORDIAL and "spectra" in needs:
+            raise InputError(f"{name} is a parameter of the CMB spectra. Rename the {name} of {model.name}.")
+        if name in ("hrd", "r_d") and early:
+            raise InputError(f"With early-time data {name} is derived, so {model.name} cannot take it.")
+        if name == "omega_cdm" and not early:
+            raise InputError(
+                "omega_cdm is a parameter only with early-time data, such as bbn. "
+                f"Write {model.name} with Omega_m, or use another name."
+            )
 
 
 def _needed(model: Model, needs: set[str], chosen: Mapping[str, object], early: bool) -> dict[str, None]:
@@ -111,16 +130,14 @@ def _needed(model: Model, needs: set[str], chosen: Mapping[str, object], early: 
         names += _curvature(model, chosen, early)
     elif {**model.defaults, **chosen}.get("Omega_k") == 0:
         names += ["Omega_k"]
-    names += [name for name in model.parameters if not (early and name == "Omega_m")]
-    names += ["hrd"] if "hrd" in needs and not early else []
-    for constraint in model.constraints:
-        names += [name for name in constraint.holds.arguments if name in chosen or name in model.defaults]
-    for function in model.derived.values():
-        # A constant that only a derived quantity uses.
+    names += model.parameters
+    names += ["hrd"] if "hrd" in needs else []
+    # Constants that only a constraint or a derived quantity uses.
+    for function in (*(constraint.holds for constraint in model.constraints), *model.derived.values()):
         names += [
             name for name in function.arguments if name not in _BUDGET and name in {*chosen, *model.defaults}
         ]
-    return dict.fromkeys(names)
+    return dict.fromkeys(name for name in names if not (early and name in _DERIVED_EARLY))
 
 
 def _curvature(model: Model, chosen: Mapping[str, object], early: bool) -> list[str]:
@@ -152,11 +169,15 @@ def _unused_choices(
         for name in constraint.holds.arguments:
             if name not in needed:
                 raise InputError(f"{constraint.description} uses {name}, which is no parameter of this fit.")
-    remarks = []
+    remarks = [
+        f"{name} is no parameter of this fit, so the model's setting of it has no effect."
+        for name in model.defaults
+        if name not in needed and name not in chosen
+    ]
     for name in chosen:
         if name in needed:
             continue
-        if early and name in ("Omega_m", "hrd", "r_d"):
+        if early and name in _DERIVED_EARLY:
             raise InputError(f"With early-time data {name} is derived. Set omega_b, omega_cdm or H0 instead.")
         if name not in ("H0", "hrd", *_PRIMORDIAL):
             if name in known:
