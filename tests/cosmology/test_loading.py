@@ -108,3 +108,15 @@ def test_decorators_read_the_signature():
 def test_mistakes_in_a_decorator_are_named(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+def test_a_script_is_loaded_without_its_own_fit(tmp_path):
+    path = tmp_path / "script.py"
+    fit = f"import friedmann as fr\nposterior = fr.fit({f'{path}:mine'!r}, out={str(tmp_path / 'run')!r})\n"
+    path.write_text(SOURCE + fit + "mean = posterior['H0'].mean\n")
+    assert load_model(f"{path}:mine").name == "mine"
+    assert list(tmp_path.iterdir()) == [path]
+    for text in (fit + SOURCE.partition("\n")[2], SOURCE + fit + "def growth(z): return 1"):
+        path.write_text(text)
+        with pytest.raises(InputError, match="starts a fit of its own"):
+            load_model(f"{path}:mine")

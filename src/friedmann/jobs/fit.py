@@ -18,6 +18,7 @@ from friedmann.inference.posterior import Posterior
 from friedmann.inference.simulator import Simulator
 from friedmann.jobs.settings import PYTHON_OBJECT, FitSettings
 from friedmann.jobs.simulated import Experiment, experiment_report
+from friedmann.parameters.sources import stop_if_loading
 from friedmann.problem import Problem
 from friedmann.report.diagnostics import method_sections
 from friedmann.report.folder import open_run
@@ -65,6 +66,7 @@ def subject_and_table(
     """As `problem_and_table`, for a simulator too."""
     if not isinstance(model, Simulator):
         return problem_and_table(model, data, priors, fixed)
+    stop_if_loading()
     experiment = Experiment.of(model, data, priors or {}, fixed or {})
     return experiment, experiment.table()
 
@@ -80,6 +82,7 @@ def problem_and_table(
     fixed: Mapping[str, float] | None,
 ) -> tuple[Problem, dict[str, Any]]:
     """A Problem from Python arguments, with the settings that describe it in a run file."""
+    stop_if_loading()
     if isinstance(model, Problem):
         if data is not None or priors or fixed:
             raise InputError("A Problem already holds its data and priors: give them to `define`.")
