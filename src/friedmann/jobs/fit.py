@@ -9,7 +9,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from friedmann.cosmology.catalogue import MODELS
+from friedmann.cosmology.formula import Formula
 from friedmann.cosmology.model import Model
+from friedmann.datasets.catalogue import CATALOGUE, load_dataset
 from friedmann.errors import InputError
 from friedmann.fitting.define import DataSpec, PriorSpec, as_list, define, read_choices
 from friedmann.fitting.methods import METHODS, options_of, solve
@@ -92,17 +94,31 @@ def problem_and_table(
         data = "chronometers" if data is None else data
         problem = define(model, data, priors=priors, fixed=fixed)
     chosen = read_choices(priors or {}, fixed or {})
-    if isinstance(model, Model):
-        model = model.name if MODELS.get(model.name) is model else PYTHON_OBJECT + model.name
     return problem, {
-        "model": os.fspath(model),
-        "data": [
-            os.fspath(spec) if isinstance(spec, str | os.PathLike) else PYTHON_OBJECT + spec.facts.name
-            for spec in as_list(data)
-        ],
+        **_model_setting(model),
+        "data": [_data_setting(spec) for spec in as_list(data)],
         "prior": {name: str(prior) for name, prior in chosen.items() if not isinstance(prior, float)},
         "fix": {name: value for name, value in chosen.items() if isinstance(value, float)},
     }
+
+
+def _model_setting(model: str | Model) -> dict[str, str]:
+    if not isinstance(model, Model):
+        return {"model": os.fspath(model)}
+    # A run file holds a formula's text, but nothing that was added to it in Python.
+    if isinstance(model.history, Formula) and not (model.constraints or model.derived or model.defaults):
+        return {"e2": model.history.text}
+    return {"model": model.name if MODELS.get(model.name) is model else PYTHON_OBJECT + model.name}
+
+
+def _data_setting(spec: DataSpec) -> str:
+    if isinstance(spec, str | os.PathLike):
+        return os.fspath(spec)
+    name = spec.facts.name
+    # A user's own table cites nothing, so no download is started for a namesake.
+    if name in CATALOGUE and spec.facts.citations and load_dataset(name).facts == spec.facts:
+        return name
+    return PYTHON_OBJECT + name
 
 
 def announce_failures(report: Report) -> None:
