@@ -60,7 +60,8 @@ def two_sample_test(folder):
         (32, 32), batch_size=512, learning_rate_init=0.003, early_stopping=True, random_state=0
     )
     for name in ("flow", "sbi"):
-        both = (np.vstack([exact, np.load(folder / f"{name}.npy")]) - exact.mean(axis=0)) / exact.std(axis=0)
+        both = np.vstack([exact, np.load(folder / f"{name}.npy")[: len(exact)]])
+        both = (both - exact.mean(axis=0)) / exact.std(axis=0)
         scores[name] = cross_val_score(classifier, both, np.arange(len(both)) < len(exact), cv=3).mean()
     return scores
 

@@ -17,7 +17,7 @@ from friedmann.errors import InputError
 from friedmann.inference import neural, paramann
 from friedmann.inference.posterior import Check
 from friedmann.inference.simulations.compression import Compression
-from friedmann.inference.simulations.familiarity import FALSE_ALARMS, Familiarity
+from friedmann.inference.simulations.familiarity import Familiarity
 from friedmann.networks.ensemble import Ensemble
 from friedmann.networks.flow import Flow
 from friedmann.parameters.priors import parse_prior
@@ -26,9 +26,6 @@ from friedmann.storage import load_arrays, save_arrays
 
 FORMAT = 1
 FILE_NAME = "network.safetensors"
-# Ordinary data pass a limit now and then, but never by this much.
-_GROSS = 2.0
-_BY_CHANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +65,8 @@ class Trained:
         network = self.network
         with np.errstate(all="ignore"):
             data = self.design.summarise(measurements)
-        strangeness = network.familiarity.strangeness(network.compression, data).max(axis=1)
-        familiar = strangeness <= 1
+        strangeness = network.familiarity.strangeness(network.compression, data)
+        familiar = strangeness.max(axis=1) <= 1
         means, widths = np.full((2, len(network.names), len(data)), np.nan)
         means[:, familiar], widths[:, familiar] = (part.T for part in network.moments(data[familiar]))
         return Predictions(
@@ -77,7 +74,7 @@ class Trained:
             dict(zip(network.names, means, strict=True)),
             dict(zip(network.names, widths, strict=True)),
             familiar,
-            (_familiar_rows(strangeness, names), *self.checks),
+            (network.familiarity.check_many(strangeness, names), *self.checks),
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -152,18 +149,3 @@ def _constraints(header: Mapping[str, Any], model: str | Model | None, path: Pat
     if given.name != header["model"] or [c.description for c in given.constraints] != header["constraints"]:
         raise InputError(f"{path} was trained for the model {header['model']}, and {given.name} differs.")
     return given.constraints
-
-
-def _familiar_rows(strangeness: Array, names: Sequence[str]) -> Check:
-    """Among thousands of ordinary datasets a few pass the limit, so only a gross one or too many fail."""
-    from scipy.special import bdtrc
-
-    flagged, count, rate = np.flatnonzero(strangeness > 1), len(strangeness), 1.5 * FALSE_ALARMS.sum()
-    if not len(flagged):
-        return Check("familiar data", True, "Every dataset resembles the simulations.")
-    listed = ", ".join(names[row] for row in flagged[:5]) + ", …" * (len(flagged) > 5)
-    detail = f"{len(flagged):,} of {count:,} datasets are unlike the simulations and get no answer: {listed}."
-    chance = rate * count >= 1 and bdtrc(len(flagged) - 1, count, rate) > _BY_CHANCE
-    if chance and strangeness.max() < _GROSS:
-        return Check("familiar data", True, f"{detail} Chance explains that many.")
-    return Check("familiar data", False, f"{detail} Check their units, their order and the priors.")

@@ -87,7 +87,7 @@ class Runs:
 
     def __init__(self, simulator: Simulator, space: ParameterSpace, length: int) -> None:
         self.simulator, self.space, self.length = simulator, space, length
-        self.last_error = ""
+        self.last_error: Exception | None = None
         self._compiled: Callable[..., Any] | None = None
 
     def __call__(self, points: Array, rng: np.random.Generator) -> Array:
@@ -105,7 +105,7 @@ class Runs:
             except InputError:
                 raise
             except Exception as error:
-                self.last_error = describe_exception(error)
+                self.last_error = error
         return rows
 
     def _with_jax(self, points: Array, rng: np.random.Generator) -> Array:

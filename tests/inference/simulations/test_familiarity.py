@@ -27,6 +27,20 @@ def test_ordinary_data_are_seldom_flagged(scores):
     assert scores(mocks(np.tile([68, 0.3, 0.7], (2000, 1)))).max(axis=1).mean() < 0.8
 
 
+def test_a_long_table_fails_only_for_more_than_chance():
+    found = training_set(Source(fr.define().target, np.random.default_rng(0)), 80_000, 80_000, None)
+    ordinary = mocks(fr.define().space.sample(np.random.default_rng(2), 50_000))
+    outside = mocks(np.tile([110, 0.3, 0.7], (200, 1)))
+
+    def passes(*tables):
+        strangeness = found.familiarity.strangeness(found.compression, np.vstack(tables))
+        return found.familiarity.check_many(strangeness, ["row"] * len(strangeness)).passed
+
+    assert passes(ordinary)
+    assert not passes(ordinary, outside)
+    assert not passes(ordinary[:10], outside[:2])
+
+
 @pytest.mark.parametrize("point", [(110, 0.3, 0.7), (70, 1.5, 0.7), (30, 0.3, 0.7)])
 def test_a_universe_outside_the_priors_is_flagged(scores, point):
     assert (scores(mocks(np.tile(point, (200, 1)).astype(float))).max(axis=1) > 1).mean() > 0.9

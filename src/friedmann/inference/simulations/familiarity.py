@@ -1,5 +1,6 @@
 """Do the data resemble the simulations at all? A network's answer means nothing where they do not."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,10 @@ from friedmann.inference.simulations.compression import Compression
 
 REFERENCE_ROWS = 20_000
 # The share of ordinary data that each of the two scores calls unfamiliar.
-FALSE_ALARMS = np.array([1e-3, 2e-4])
+_FALSE_ALARMS = np.array([1e-3, 2e-4])
+# Ordinary data pass a limit now and then, but not by both this factor and this many noise widths.
+_GROSS_FACTOR, _GROSS_EXCESS = 2.0, 4.0
+_BY_CHANCE, _LONG_TABLE = 1e-3, 100
 _NEIGHBOURS = 8
 _MOST_DIRECTIONS = 8
 _STRONG = 1.5
@@ -26,7 +30,7 @@ class Familiarity:
 
     Attributes:
         reference: Simulations, in the directions of the first score.
-        limits: The scores that only `FALSE_ALARMS` of the simulations exceed.
+        limits: The scores that only `_FALSE_ALARMS` of the simulations exceed.
     """
 
     reference: Array
@@ -39,7 +43,9 @@ class Familiarity:
         reference = summaries[:, :strong].astype(np.float32)
         # Each simulation is its own nearest neighbour.
         scores = _scores(reference, compression, summaries, rest, _NEIGHBOURS + 1)
-        limits = [np.quantile(s, 1 - a, method="higher") for s, a in zip(scores.T, FALSE_ALARMS, strict=True)]
+        limits = [
+            np.quantile(s, 1 - a, method="higher") for s, a in zip(scores.T, _FALSE_ALARMS, strict=True)
+        ]
         return cls(reference, np.maximum(limits, 0.1))
 
     def strangeness(self, compression: Compression, data: Array) -> Array:
@@ -59,6 +65,24 @@ class Familiarity:
             cause = "The model cannot make this shape" if shape > 1 else outside
             detail += f" {cause}, so the network's answer is void. Check the units, the priors and the model."
         return Check("familiar data", max(position, shape) <= 1, detail)
+
+    def check_many(self, strangeness: Array, names: Sequence[str]) -> Check:
+        """In a long table a few ordinary rows pass a limit, so only a gross one or too many fail."""
+        from scipy.special import bdtrc
+
+        flagged, count = np.flatnonzero(strangeness.max(axis=1) > 1), len(strangeness)
+        if not len(flagged):
+            return Check("familiar data", True, "Every dataset resembles the simulations.")
+        listed = ", ".join(names[row] for row in flagged[:5]) + " and others" * (len(flagged) > 5)
+        detail = (
+            f"{len(flagged):,} of {count:,} datasets are unlike the simulations and get no answer: {listed}."
+        )
+        gross = (strangeness > np.maximum(_GROSS_FACTOR, 1 + _GROSS_EXCESS / self.limits)).any()
+        # The limits are themselves estimates, so the rate of false alarms is given a margin.
+        few = bdtrc(len(flagged) - 1, count, 1.5 * _FALSE_ALARMS.sum()) > _BY_CHANCE
+        if count >= _LONG_TABLE and few and not gross:
+            return Check("familiar data", True, f"{detail} Chance explains that many.")
+        return Check("familiar data", False, f"{detail} Check their units, their order and the priors.")
 
 
 def _scores(reference: Array, compression: Compression, summaries: Array, rest: Array, nth: int) -> Array:

@@ -10,6 +10,7 @@ from friedmann.errors import InputError
 from friedmann.inference.simulations.region import Region, from_unit
 from friedmann.inference.simulator import Runs
 from friedmann.inference.target import Target
+from friedmann.parameters.functions import describe_exception
 
 LONGEST_DATA = 2000
 _BATCH = 2**15
@@ -69,8 +70,8 @@ class Source:
         return rows, good
 
     def _causes(self) -> str:
-        if isinstance(self._simulate, Runs) and self._simulate.last_error:
-            return f" Some raised an error, the last being {self._simulate.last_error}."
+        if isinstance(self._simulate, Runs) and self._simulate.last_error is not None:
+            return f" Some raised an error, the last being {describe_exception(self._simulate.last_error)}."
         return " They gave values that are not finite."
 
     @property
