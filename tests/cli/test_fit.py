@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -153,3 +154,13 @@ def test_a_problem_made_of_a_formula_and_catalogue_data_is_replayed(tmp_path):
     assert again([0.3, 100]) == problem([0.3, 100])
     namesake = fr.hubble_data([0.5], [90], [5], name="chronometers")
     assert problem_and_table("lcdm", namesake, None, None)[1]["data"] != ["chronometers"]
+
+
+@pytest.mark.parametrize("arguments", [["fit", "--help"], ["data", "list"]])
+def test_a_terminal_that_is_not_utf8_gets_its_text(arguments):
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(
+        [sys.executable, "-m", "friedmann", *arguments], capture_output=True, env=environment
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert b"chronometers" in done.stdout

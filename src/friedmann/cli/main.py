@@ -1,6 +1,7 @@
 """The `friedmann` command. Exit status: 0 done, 2 bad input, 3 a check failed."""
 
 import gc
+import io
 import sys
 from collections.abc import Sequence
 
@@ -68,4 +69,7 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Imports make many objects and no garbage; collecting less often saves a fifth of a short fit.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal without Greek letters gets stand-ins.
+        sys.stdout.reconfigure(errors="replace")
     sys.exit(run(sys.argv[1:]))

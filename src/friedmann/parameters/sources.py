@@ -11,7 +11,6 @@ from typing import Any
 from friedmann.errors import InputError, unknown_name
 from friedmann.parameters.functions import describe_exception
 
-
 _loading = ContextVar("loading", default=False)
 
 
