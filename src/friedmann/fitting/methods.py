@@ -52,7 +52,8 @@ def solve(problem: Problem, method: str = "exact", seed: int = 0, **options: Any
             problem = replace(problem, careful=True)
             posterior = infer(problem.target, seed, **options)
         posterior = appraise(problem, posterior, seed)
-    return replace(posterior, seconds=time.perf_counter() - started)
+    details = {**posterior.details, **({"careful": True} if problem.careful else {})}
+    return replace(posterior, seconds=time.perf_counter() - started, details=details)
 
 
 def _resolved(problem: Problem, posterior: Posterior) -> bool:

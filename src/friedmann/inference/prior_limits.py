@@ -2,15 +2,22 @@
 
 import numpy as np
 
+from friedmann.arrays import Array
 from friedmann.inference.coordinates import Scaled
 from friedmann.inference.posterior import Posterior
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Gaussian
 
 # Nudged by a fifth of its width, a posterior whose density at a wall is a tenth of its peak loses this share.
-_NUDGE, _LOST_SHARE = 0.2, 0.003
+# The shorter nudge shows that it reaches the wall, and does not end just before it.
+_NUDGES, _LOST_SHARES = (0.2, 0.03), np.array([0.003, 0.0001])
 # A Gaussian falls to a tenth of its peak this many σ out.
 _TENTH_OF_PEAK = 2.15
+
+
+def _reaches(beyond: Array) -> Array:
+    """Whether both nudges push enough points over a wall, from flags of shape (nudges, points, ...)."""
+    return np.asarray((beyond.mean(axis=1).T > _LOST_SHARES).all(axis=-1))
 
 
 def prior_limits(target: Target, posterior: Posterior) -> tuple[str, ...]:
@@ -23,11 +30,12 @@ def prior_limits(target: Target, posterior: Posterior) -> tuple[str, ...]:
     else:
         points = scaled.from_points(posterior.draw(20_000))
         offsets = points - points.mean(axis=0)
-        nudged = points + _NUDGE * np.roll(offsets, 1, axis=0) * np.resize([1, -1], (len(points), 1))
-        touching = np.array([(nudged < 0).mean(axis=0), (nudged > 1).mean(axis=0)]) > _LOST_SHARE
-        values = space.values(scaled.to_points(nudged))
+        steps = np.roll(offsets, 1, axis=0) * np.resize([1, -1], (len(points), 1))
+        nudged = np.array([points + nudge * steps for nudge in _NUDGES])
+        touching = np.array([_reaches(nudged < 0), _reaches(nudged > 1)])
         for constraint in space.constraints:
-            if np.mean(~(constraint.holds(values) > 0)) > _LOST_SHARE:
+            holds = np.array([constraint.holds(space.values(scaled.to_points(some))) for some in nudged])
+            if _reaches(~(holds > 0)):
                 remarks.append(
                     f"The posterior is cut by {constraint.description}, which is part of the prior."
                 )

@@ -76,13 +76,17 @@ class _Curve:
         kept = order[np.unique(points[order, self.column], return_index=True)[1]]
         self.points, self.heights = points[kept], heights[kept]
 
-    def crossings(self, level: float) -> Array:
-        """Where Δχ² passes the level, with √Δχ² taken as linear between neighbours."""
-        excess = np.sqrt(np.minimum(self.delta_chi2, 1e4)) - np.sqrt(level)
+    def crossings(self, level: float) -> tuple[Array, Array]:
+        """Where Δχ² passes the level, with √Δχ² taken as linear between neighbours, and which are walls.
+
+        At a wall a constraint or the model ends, and the midpoint stands for it.
+        """
+        excess = np.sqrt(self.delta_chi2) - np.sqrt(level)
         left = np.flatnonzero((excess[:-1] < 0) != (excess[1:] < 0))
-        return np.asarray(
-            self.values[left] - excess[left] * np.diff(self.values)[left] / np.diff(excess)[left]
-        )
+        rise = excess[left + 1] - excess[left]
+        walls = np.isinf(rise)
+        share = np.divide(-excess[left], rise, out=np.full(len(left), 0.5), where=~walls)
+        return self.values[left] + share * np.diff(self.values)[left], walls
 
 
 def profile_likelihood(target: Target, posterior: Posterior, parameter: str, seed: int) -> Profile:
@@ -114,17 +118,20 @@ def profile_likelihood(target: Target, posterior: Posterior, parameter: str, see
         curve.rng,
     )
     curve.add(free.points[:, column])
-    for _ in range(3):
-        crossings = np.concatenate([curve.crossings(level) for level in LEVELS.values()])
-        if len(crossings):
-            curve.add(crossings)
+    # A wall may hide a true crossing just before it, so it is bisected for longer.
+    for step in range(10):
+        places, walls = map(np.concatenate, zip(*map(curve.crossings, LEVELS.values()), strict=True))
+        if not len(places) or (step >= 3 and not walls.any()):
+            break
+        curve.add(places)
 
     def physical(values: Array) -> Array:
         return scaled.to_points(np.outer(values, np.ones(scaled.dimension)))[:, column]
 
     intervals = {}
     for name, level in LEVELS.items():
-        ends: list[float | None] = physical(curve.crossings(level)).tolist()
+        places, walls = curve.crossings(level)
+        ends = [None if wall else float(end) for end, wall in zip(physical(places), walls, strict=True)]
         ends = [None] * int(curve.delta_chi2[0] < level) + ends + [None] * int(curve.delta_chi2[-1] < level)
         intervals[name] = list(zip(ends[::2], ends[1::2], strict=True))
     best = scaled.to_points(curve.points[[curve.heights.argmax()]])

@@ -62,8 +62,9 @@ def _profile(problem: Problem, settings: ProfileSettings) -> tuple[Profile, Repo
     fitted = fit_report(problem, FitSettings(seed=settings.seed))
     (posterior,), name = fitted.posteriors, settings.parameter
     assert fitted.problem is not None
+    problem = replace(fitted.problem, careful="careful" in posterior.details)
     with progress(f"Profiling {name}"):
-        curve = profile_likelihood(fitted.problem.target, posterior, name, settings.seed)
+        curve = profile_likelihood(problem.target, posterior, name, settings.seed)
     rows = [
         (level, *("open" if end is None else end for end in ends))
         for level, intervals in curve.intervals.items()
@@ -77,7 +78,8 @@ def _profile(problem: Problem, settings: ProfileSettings) -> tuple[Profile, Repo
     remarks = []
     if any("open" in row for row in rows):
         remarks.append(
-            f"An open end reaches the prior of {name}. Wilks' intervals are only approximate there."
+            f"An open end reaches the prior of {name}, a constraint, or the end of the model. "
+            "Wilks' intervals are only approximate there."
         )
     figure = Figure(
         "profile",
