@@ -16,7 +16,9 @@ def autocorrelation(chains: Array) -> Array:
 
 def autocorrelation_time(chains: Array) -> Array:
     """τ = 1 + 2 Σ C(p) per parameter, summed to the first p ≥ 5τ (Sokal 1997), and at least 1."""
-    times = 2 * np.cumsum(autocorrelation(chains).mean(axis=1), axis=0) - 1
+    # Chain by chain, since the transform takes several times the memory of what it is given.
+    total = sum(autocorrelation(chain) for chain in chains.swapaxes(0, 1))
+    times = 2 * np.cumsum(total, axis=0) / chains.shape[1] - 1
     beyond = np.arange(len(times))[:, None] >= 5 * np.maximum.accumulate(times, axis=0)
     windowed = times[beyond.argmax(axis=0), np.arange(times.shape[1])]
     return np.asarray(np.maximum(np.where(beyond.any(axis=0), windowed, times.max(axis=0)), 1))
