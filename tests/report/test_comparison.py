@@ -104,3 +104,9 @@ def test_the_command_writes_a_report_but_never_over_a_run(made, fitted, tmp_path
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
     assert summary["rankings"][0]["delta_aic"] == pytest.approx(1)
     assert "corner.pdf" in summary["files"]
+
+
+def test_a_ranking_says_where_shared_priors_differ(made):
+    headline = fr.compare(made("a"), made("b", "olcdm"), made("c", "wcdm")).report.headline
+    notes = [block for block in headline if isinstance(block, str) and "differ in" in block]
+    assert notes == ["a and b also differ in their priors on Omega_m."]

@@ -83,6 +83,14 @@ class _Run:
     def data(self) -> str:
         return ", ".join(data["name"] for data in self.summary["data"])
 
+    @property
+    def free(self) -> set[str]:
+        return set(self.summary["priors"])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {**self.summary["priors"], **self.summary["fixed"]}
+
     def check(self) -> Check:
         results = self.summary["results"].values()
         checks = [*self.summary["checks"], *(check for result in results for check in result["checks"])]
@@ -139,6 +147,12 @@ def _judgement(ranking: Ranking) -> str:
     return f"The evidence does not decide between {ranking.reference} and {ranking.run}."
 
 
+def _prior_note(run: _Run, reference: _Run, names: set[str]) -> list[str]:
+    """Priors move evidences and means, so a difference in them must not pass for one of models or data."""
+    differing = ", ".join(sorted(n for n in names if run.settings.get(n) != reference.settings.get(n)))
+    return [f"{reference.name} and {run.name} also differ in their priors on {differing}."] * bool(differing)
+
+
 def _ranking_blocks(group: Sequence[_Run], rankings: Sequence[Ranking]) -> list[Block]:
     def start(run: _Run) -> list[Cell]:
         chi2 = run.posterior.chi2_min
@@ -155,7 +169,8 @@ def _ranking_blocks(group: Sequence[_Run], rankings: Sequence[Ranking]) -> list[
         "Negative Δ and positive ln B favour the run. Bayes factors depend on the priors."
     )
     table = Table(caption, [*header, Symbol("ln B", r"\ln\,B")], rows)
-    return [table, " ".join(map(_judgement, rankings))]
+    notes = [note for run in group[1:] for note in _prior_note(run, group[0], run.free & group[0].free)]
+    return [table, " ".join(map(_judgement, rankings)), *notes]
 
 
 def _shift_blocks(run: _Run, reference: _Run, shift: Shift) -> list[Block]:
@@ -169,14 +184,9 @@ def _shift_blocks(run: _Run, reference: _Run, shift: Shift) -> list[Block]:
         caption += ", with the two errors added in quadrature, as for independent data."
     else:
         caption += ", in units of the larger error. The runs share data, so a shift is no tension."
-    blocks: list[Block] = [Table(caption, ["", reference.name, run.name, "shift"], rows)]
-    ours, theirs = ({**r.summary["priors"], **r.summary["fixed"]} for r in (run, reference))
     # The data decide which other parameters a run has, but curvature is the user's choice.
-    compared = sorted(ours.keys() & theirs.keys() | {"Omega_k"})
-    differing = [name for name in compared if ours.get(name) != theirs.get(name)]
-    if differing:
-        blocks.append(f"These two runs also differ in their priors on {', '.join(differing)}.")
-    return blocks
+    notes = _prior_note(run, reference, {*run.settings.keys() & reference.settings.keys(), "Omega_k"})
+    return [Table(caption, ["", reference.name, run.name, "shift"], rows), *notes]
 
 
 def _sections(runs: Sequence[_Run]) -> list[Section]:
