@@ -105,6 +105,12 @@ def test_early_dark_energy_keeps_its_share_and_shrinks_the_horizon_by_the_root_o
     assert ratio[0] == pytest.approx(np.sqrt(0.96), rel=1e-3)
 
 
+def test_early_dark_energy_keeps_its_share_in_curved_space():
+    background = universes("early-dark-energy", **PLANCK, w0=-0.9, Omega_e=0.04, Omega_k=0.1)
+    z = np.array([1e7])
+    assert_allclose(background.dark_energy(z) / background.e2(z), 0.04, rtol=1e-5)
+
+
 @pytest.mark.parametrize("c", [0.5, 1, 1.6])
 def test_holographic_obeys_lis_equation_for_its_share(c):
     (share,) = solve(lambda x, s: -s * (1 - s) * (1 + 2 * np.sqrt(s) / c), [0.7])

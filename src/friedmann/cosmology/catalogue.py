@@ -129,7 +129,7 @@ _FLAT = (
     _entry(
         densities.early_dark_energy,
         "dark energy",
-        {"w0": Uniform(-2, -0.3), "Omega_e": Uniform(0, 0.1)},
+        {"w0": Uniform(-2, -0.3), "Omega_e": Uniform(0, 0.1), "Omega_k": 0.0},
         labels={"Omega_e": r"\Omega_\mathrm{e}"},
         citations=("Doran2006",),
     ),

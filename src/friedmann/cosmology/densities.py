@@ -62,11 +62,14 @@ def sign_switching(z: Array, z_switch: Array) -> Array:
     return np.where(z < z_switch, 1.0, -1.0)
 
 
-def early_dark_energy(z: Array, fluids: Array, Omega_de: Array, w0: Array, Omega_e: Array) -> Array:
+def early_dark_energy(
+    z: Array, fluids: Array, Omega_de: Array, Omega_k: Array, w0: Array, Omega_e: Array
+) -> Array:
     """Doran-Robbers: dark energy that keeps the share Omega_e of the density at early times."""
     late = (1 + z) ** (3 * w0)
     early = Omega_e * (1 - late)
-    share = (Omega_de - early) * late / (Omega_de * late + 1 - Omega_de) + early
+    today = Omega_de / (1 - Omega_k)
+    share = (today - early) * late / (today * late + 1 - today) + early
     return np.asarray(fluids * share / (1 - share))
 
 
