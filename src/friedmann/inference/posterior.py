@@ -14,6 +14,7 @@ from friedmann.parameters.labels import Symbol
 
 PERCENTILES = (0.16, 0.5, 0.84)
 _GAUSSIAN_84TH = 0.994458
+_NEGLIGIBLE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -142,10 +143,22 @@ def posterior_from_estimates(
 def posterior_from_samples(
     method: str, target: Target, points: Array, weights: Array, **fields: Any
 ) -> Posterior:
-    """Summarise weighted points, with every derived quantity that varies and is defined at all of them."""
+    """Summarise weighted points, with every derived quantity that varies and is defined at all of them.
+
+    Points of next to no weight are dropped where they would cost a quantity its place.
+    """
+    derived = {**target.derived(points), **target.further_derived(points)}
+    kept = np.ones(len(points), dtype=bool)
+    for column in derived.values():
+        if np.average(~np.isfinite(column), weights=weights) < _NEGLIGIBLE:
+            kept &= np.isfinite(column)
+    points, weights = points[kept], weights[kept]
+    if fields.get("log_posterior") is not None:
+        fields["log_posterior"] = fields["log_posterior"][kept]
     samples = dict(zip(target.space.names, np.ascontiguousarray(points.T), strict=True))
     remarks = list(fields.pop("remarks", ()))
-    for name, column in {**target.derived(points), **target.further_derived(points)}.items():
+    for name, whole in derived.items():
+        column = whole[kept]
         undefined = ~np.isfinite(column)
         if undefined.any():
             share = np.average(undefined, weights=weights)
