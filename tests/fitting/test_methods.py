@@ -5,6 +5,7 @@ from scipy.integrate import quad
 import friedmann as fr
 from friedmann.datasets.own import bao_data, hubble_data
 from friedmann.fitting.methods import solve
+from friedmann.fitting.model_check import check_model
 from tests.fitting.references import REFERENCES
 
 
@@ -52,4 +53,7 @@ def test_a_feature_between_the_quadrature_nodes_is_still_integrated():
     )[0]
     data = bao_data([1.0], [exact * 2997.92458 / 100], [0.003], quantity=["DM"])
     problem = fr.define(spike, data, fixed={"hrd": 100})
-    assert solve(problem, ess=1000).best_fit["height"] == pytest.approx(3, rel=0.01)
+    assert check_model(problem) == ()
+    posterior = solve(problem, ess=1000)
+    assert posterior.best_fit["height"] == pytest.approx(3, rel=0.01)
+    assert posterior.details["careful"]

@@ -1,7 +1,7 @@
 """Whether the data can tell a model's parameters apart: none idle, and no exact degeneracy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -85,9 +85,10 @@ def _require_each_to_act(view: _View, points: Array) -> None:
     functions = [*(constraint.holds for constraint in model.constraints), *model.derived.values()]
     own = set(model.parameters) - {name for function in functions for name in function.arguments}
     idle = [column for column, name in enumerate(problem.names) if name in own]
-    # A parameter may act in only a corner of the prior, so suspects are tried at every point.
-    for some in (points[:_FEW], points):
-        for look in (view.predictions, view.scores):
+    # A parameter may act in only a corner of the prior, or between the nodes of the quick quadrature.
+    careful = _View(replace(problem, careful=True), view.z)
+    for seer, some in ((view, points[:_FEW]), (view, points), (careful, points[:_FEW])):
+        for look in (seer.predictions, seer.scores):
             before = look(some) if idle else []
             idle = [column for column in idle if not _differ(before, look(_swapped(some, column))).any()]
     if not idle:
