@@ -9,7 +9,7 @@ from matplotlib.figure import Figure as Canvas
 
 from friedmann.cosmology.catalogue import MODELS
 from friedmann.cosmology.standard import STANDARD
-from friedmann.parameters.labels import COMMANDS, Symbol
+from friedmann.parameters.labels import COMMANDS, Symbol, matplotlib_text
 from friedmann.report.cells import as_latex
 from tests.report.examples import AWKWARD
 
@@ -66,3 +66,10 @@ def test_no_label_stops_matplotlib_or_latex(tmp_path, pdflatex):
         rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
     )
     pdflatex(tmp_path / "labels.tex")
+
+
+def test_a_file_name_that_is_not_utf8_can_be_drawn():
+    canvas = Canvas()
+    text = canvas.text(0, 0, matplotlib_text("caf\udce9.csv"))
+    canvas.draw_without_rendering()
+    assert text.get_text() == "caf?.csv"

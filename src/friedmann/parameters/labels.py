@@ -135,8 +135,8 @@ def _read(label: str) -> _Math | None:
 
 
 def matplotlib_text(text: str) -> str:
-    """Text that Matplotlib draws as it stands, whatever dollars it holds."""
-    return re.sub(r"\s", " ", text).replace("$", r"\$")
+    """Text that Matplotlib draws as it stands, whatever dollars or undecodable bytes it holds."""
+    return re.sub(r"\s", " ", text.encode(errors="replace").decode()).replace("$", r"\$")
 
 
 @dataclass(frozen=True)
