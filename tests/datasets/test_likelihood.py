@@ -82,3 +82,13 @@ def test_asking_for_early_times_brings_radiation():
     # Planck's best fit has D_M(z*) = 13869.89 Mpc.
     point = np.array([[67.32178, 0.02237737, 0.1201035]])
     assert problem.log_likelihood(point) == pytest.approx([13869.89], rel=3e-5)
+
+
+def test_a_parameter_may_take_its_prior_from_the_fit():
+    @fr.likelihood
+    def offset(Omega_m, shift, M_B=0):
+        return -((Omega_m - shift + M_B) ** 2) / 2
+
+    problem = fr.define("lcdm", offset, priors={"shift": (0, 1)}, fixed={"M_B": 2})
+    assert problem.names == ("Omega_m", "shift")
+    assert problem.chi2(np.array([[0.3, 0.8]])) == pytest.approx(1.5**2)

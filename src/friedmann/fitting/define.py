@@ -12,6 +12,7 @@ from friedmann.cosmology.model import Model
 from friedmann.cosmology.standard import EARLY_H0, STANDARD
 from friedmann.datasets.catalogue import load_dataset, require_compatible
 from friedmann.datasets.dataset import Dataset
+from friedmann.datasets.likelihood import Likelihood
 from friedmann.errors import InputError, unknown_name
 from friedmann.parameters.priors import Prior, Uniform, parse_prior
 from friedmann.parameters.space import ParameterSpace
@@ -46,7 +47,7 @@ def define(
         raise InputError("Name at least one dataset.")
     require_compatible(datasets)
     chosen = read_choices(priors or {}, fixed or {})
-    needs = {need for dataset in datasets for need in dataset.facts.needs}
+    needs: set[str] = {need for dataset in datasets for need in dataset.facts.needs}
     early = bool(needs & {"early", "spectra"})
     if early and not model.has_fluids:
         raise InputError(
@@ -55,7 +56,7 @@ def define(
         )
     _refuse_reserved_names(model, needs, early)
     own = {name: prior for dataset in datasets for name, prior in dataset.facts.parameters.items()}
-    needed = _needed(model, needs, chosen, early) | dict.fromkeys(own)
+    needed = _needed(model, needs, chosen, early) | dict.fromkeys([*own, *_nuisances(datasets, chosen)])
     # Without spectra, a model's tau or n_s is its own, and the CMB's range would be no default for it.
     defaults = {n: s.default for n, s in STANDARD.items() if "spectra" in needs or n not in _PRIMORDIAL}
     defaults |= {**own, **model.defaults}
@@ -73,7 +74,7 @@ def define(
 
 
 def as_list(data: DataSpec | Sequence[DataSpec]) -> list[DataSpec]:
-    return list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]  # type: ignore[list-item]
+    return list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
 
 
 def read_choices(priors: Mapping[str, PriorSpec], fixed: Mapping[str, float]) -> dict[str, Prior | float]:
@@ -138,6 +139,12 @@ def _needed(model: Model, needs: set[str], chosen: Mapping[str, object], early: 
             name for name in function.arguments if name not in _BUDGET and name in {*chosen, *model.defaults}
         ]
     return dict.fromkeys(name for name in names if not (early and name in _DERIVED_EARLY))
+
+
+def _nuisances(datasets: Sequence[Dataset], chosen: Mapping[str, object]) -> list[str]:
+    """Arguments of the user's likelihoods that are set from outside, and are no business of a model's."""
+    taken = (name for d in datasets if isinstance(d, Likelihood) for name in d.function.arguments)
+    return [name for name in taken if name in chosen and (name == "M_B" or name not in STANDARD)]
 
 
 def _curvature(model: Model, chosen: Mapping[str, object], early: bool) -> list[str]:
