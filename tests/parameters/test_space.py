@@ -69,9 +69,3 @@ def test_samples_fill_the_allowed_part_evenly():
 def test_a_cut_that_leaves_nothing_is_refused():
     with pytest.raises(InputError, match="of the prior meets the cut"):
         cut(lambda w0: w0 > 5).sample(np.random.default_rng(0), 1)
-
-
-def test_fixing_a_parameter_keeps_the_cut():
-    space = cut(lambda w0, wa: w0 + wa < 0).fixing("wa", 1)
-    assert space.names == ("w0",)
-    assert space.allowed_share == pytest.approx(0.5, abs=1e-3)

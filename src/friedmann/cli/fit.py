@@ -56,7 +56,13 @@ def fit(
     """
     from friedmann.jobs.settings import FitSettings
 
-    flags = {"method": method, "seed": seed, "out": out, "ess": ess, "max_steps": max_steps}
+    flags: dict[str, object] = {
+        "method": method,
+        "seed": seed,
+        "out": out,
+        "ess": ess,
+        "max_steps": max_steps,
+    }
     flags |= {"recipe": recipe, "scheduler": scheduler, **options.given()}
     flags |= {"simulator": simulator, "simulations": simulations, "steps": steps}
     settings = FitSettings.read({name: value for name, value in flags.items() if value is not None}, config)

@@ -1,12 +1,9 @@
 """The options that name a model, data and priors, shared by several commands."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
-
-if TYPE_CHECKING:
-    from friedmann.problem import Problem
 
 
 @Parameter(name="*", group="Model and data")
@@ -26,8 +23,3 @@ class ProblemOptions:
     def given(self) -> dict[str, Any]:
         """The options that were typed, under the names of a run file."""
         return {name: value for name, value in asdict(self).items() if value is not None}
-
-    def problem(self) -> "Problem":
-        from friedmann.jobs.settings import ProblemSettings
-
-        return ProblemSettings.read(self.given()).problem()

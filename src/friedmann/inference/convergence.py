@@ -11,7 +11,9 @@ def autocorrelation(chains: Array) -> Array:
     power = np.abs(np.fft.rfft(chains - chains.mean(axis=0), 2 * steps, axis=0)) ** 2
     covariance = np.fft.irfft(power, axis=0)[:steps]
     # A chain that never moved is perfectly correlated.
-    return np.divide(covariance, covariance[0], out=np.ones_like(covariance), where=covariance[0] > 0)
+    return np.asarray(
+        np.divide(covariance, covariance[0], out=np.ones_like(covariance), where=covariance[0] > 0)
+    )
 
 
 def autocorrelation_time(chains: Array) -> Array:
@@ -28,7 +30,7 @@ def gelman_rubin(chains: Array) -> Array:
     """R = V/W per parameter (ParamANN eqs. 25 to 27): a ratio of variances, the square of the usual R̂."""
     within = chains.var(axis=0, ddof=1).mean(axis=0)
     pooled = (1 - 1 / len(chains)) * within + chains.mean(axis=0).var(axis=0, ddof=1)
-    return np.divide(pooled, within, out=np.full_like(pooled, np.inf), where=within > 0)
+    return np.asarray(np.divide(pooled, within, out=np.full_like(pooled, np.inf), where=within > 0))
 
 
 def split(chains: Array) -> Array:

@@ -45,7 +45,8 @@ def explore(scaled: Scaled, effort: int, rng: np.random.Generator) -> Mixture:
 
 def _temper(scaled: Scaled, particles: _Particles, count: int, rng: np.random.Generator) -> list[Mixture]:
     """Sequential Monte Carlo through prior × L^β (Del Moral et al. 2006); a fitted mixture for each β."""
-    beta, ladder = 0.0, []
+    beta = 0.0
+    ladder: list[Mixture] = []
     while beta < 1 and len(ladder) < _MOST_TEMPERATURES:
         step = _next_step(particles.log_likelihood, 1 - beta, _KEPT_SHARE * count)
         beta = 1.0 if step == 1 - beta else beta + step

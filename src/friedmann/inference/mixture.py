@@ -64,7 +64,7 @@ class Mixture:
             terms = self._whitening[2] - (freedom + dimension) / 2 * terms
             top = terms.max(axis=0)
             result[rows] = top + np.log(np.exp(terms - top).sum(axis=0))
-        return result + log_norm
+        return np.asarray(result + log_norm)
 
 
 def blend(mixtures: Sequence[Mixture], shares: Sequence[float]) -> Mixture:

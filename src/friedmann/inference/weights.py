@@ -24,7 +24,7 @@ def effective_size(weights: Array) -> float:
 def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
     """Row numbers in proportion to the weights, by systematic resampling."""
     cumulative = np.cumsum(weights)
-    return np.searchsorted(cumulative, (np.arange(count) + rng.random()) / count * cumulative[-1])
+    return np.asarray(np.searchsorted(cumulative, (np.arange(count) + rng.random()) / count * cumulative[-1]))
 
 
 def moments(points: Array, weights: Array) -> tuple[Array, Array]:

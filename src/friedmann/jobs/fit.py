@@ -88,7 +88,8 @@ def problem_and_table(
     if isinstance(model, Problem):
         if data is not None or priors or fixed:
             raise InputError("A Problem already holds its data and priors: give them to `define`.")
-        problem, model, data = model, model.model, model.datasets
+        problem = model
+        model, data = problem.model, problem.datasets
         priors, fixed = problem.space.priors, problem.space.fixed
     else:
         data = "chronometers" if data is None else data

@@ -34,7 +34,7 @@ def load_object(spec: str) -> Any:
     """Run FILE.py, as far as any fit of its own, and return its NAME. A fault becomes one InputError."""
     parts = split_spec(spec)
     if parts is None or not parts[1]:
-        raise InputError(f"Name both the Python file and the object in it, as FILE.py:NAME, not {spec!r}.")
+        raise InputError(f"{spec.rstrip(':')}: name a Python file and the object in it, as FILE.py:NAME.")
     path, name = parts
     namespace = vars(_run(path, name))
     if name not in namespace:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -101,11 +101,6 @@ class ParameterSpace:
             fresh = self.from_unit(rng.random((min(draws, 2**20), self.dimension)))
             points = np.concatenate([points, fresh[self.allows(fresh)]])
         return points[:count]
-
-    def fixing(self, name: str, value: float) -> "ParameterSpace":
-        """The same space with one sampled parameter held at a value."""
-        priors = {other: prior for other, prior in self.priors.items() if other != name}
-        return replace(self, priors=priors, fixed={**self.fixed, name: value})
 
 
 def lattice(count: int, dimension: int) -> Array:
