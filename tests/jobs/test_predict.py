@@ -121,6 +121,21 @@ def test_a_network_that_failed_its_checks_fails_every_prediction(trained, tmp_pa
     assert not fr.predict(tmp_path / "poor", MOCKS[:1]).passed
 
 
+def test_a_network_that_is_calibrated_but_vague_fails():
+    counts = fr.simulator(rate=fr.LogUniform(1, 1e5))(lambda rate, rng: rng.poisson(rate))
+    checks = {check.name: check.passed for check in fr.train(counts, [30], simulations=10_000).checks}
+    assert not checks["matches a local network"]
+
+
+def test_other_units_give_a_report_and_exit_status_3(tmp_path):
+    np.savetxt(tmp_path / "h.txt", np.column_stack([DATA.z, DATA.measured / 100, DATA.sigma / 100]))
+    options = "--method paramann --method neural --simulations 10000 --steps 100"
+    assert (
+        run(["fit", "--data", str(tmp_path / "h.txt"), *options.split(), "--out", str(tmp_path / "run")]) == 3
+    )
+    assert not fr.load(tmp_path / "run", "paramann").passed
+
+
 def test_supernovae_are_compressed_as_in_training(tmp_path):
     trained = fr.train("lcdm", "union3", simulations=30_000)
     trained.save(tmp_path / "network")

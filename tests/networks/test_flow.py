@@ -42,6 +42,7 @@ def test_the_density_is_normalised_and_is_that_of_the_draws(flow, widen):
 def test_draws_stay_in_the_cube_whatever_the_context(flow, far):
     points, _ = flow.sample(np.vstack([lattice(500, 2), [0, 0], [1, 1]]), np.full((1, 2), far))
     assert ((points >= 0) & (points <= 1)).all()
+    assert (points.std(axis=0) > 0).all()
     assert flow.log_density(np.array([[1.01, 0.5]]), CONTEXT)[0] == -np.inf
 
 

@@ -118,7 +118,7 @@ def train(
     with np.errstate(all="ignore"):
         corrected = reweight(target, flow, drawn.compression(source.observed[None]), drawn.unit, rng)
     if corrected is None:
-        failure = Check("importance weights", False, "No draw has a finite likelihood. Check the data.")
+        failure = Check("importance weights", False, "Hardly any draw fits the data, so none is reweighted.")
         return network, replace(raw, checks=(*raw.checks, failure))
     estimates = {name: asdict(estimate) for name, estimate in raw.parameters.items()}
     return network, posterior_from_samples(

@@ -10,7 +10,7 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.inference.posterior import Check, Estimate, Posterior, posterior_from_estimates
-from friedmann.inference.simulations.calibration import residual_check
+from friedmann.inference.simulations.calibration import agreement_check, residual_check
 from friedmann.inference.simulations.compression import Compression
 from friedmann.inference.simulations.familiarity import Familiarity
 from friedmann.inference.simulations.polynomial import blocks, covariance, whitening
@@ -25,7 +25,6 @@ from friedmann.networks.ensemble import Ensemble
 
 _LIKELIHOOD_BATCH, _MOST_LIKELIHOOD_BATCHES = 2**15, 16
 _WANTED_ESS, _SMALLEST_ESS = 2000, 100
-_MEAN_TOLERANCE, _WIDTH_TOLERANCE = 0.2, 0.15
 _LARGEST_OUTPUT = 1e30
 
 
@@ -221,21 +220,13 @@ def _likelihood_check(
             ess = effective_size(weights)
         if ess >= _WANTED_ESS:
             break
-    advice = " Narrow the priors, or use the method 'neural' or 'exact'."
     if ess < _SMALLEST_ESS:
         detail = (
             f"The posterior is too small a part of what was simulated: {ess:.0f} in {len(points):,} points."
         )
-        return Check("matches the likelihood", False, detail + advice)
+        return Check("matches the likelihood", False, detail + " Narrow the priors.")
     points, weights = points[weights > 1e-12], weights[weights > 1e-12]
     columns = {**target.derived(points), **target.space.values(points)}
     exact = {name: Estimate.from_samples(columns[name], weights) for name in estimates}
-    shift = max(abs(estimates[name].mean - e.mean) / e.sd for name, e in exact.items())
-    stretch = max(abs(estimates[name].sd / e.sd - 1) for name, e in exact.items())
-    chance = 3 / np.sqrt(ess)
-    passed = shift <= np.hypot(_MEAN_TOLERANCE, chance) and stretch <= np.hypot(_WIDTH_TOLERANCE, chance)
-    detail = (
-        f"Means are within {shift:.2f}σ, and widths within {stretch:.0%}, of {ess:,.0f} effective samples "
-        "weighted by the likelihood."
-    )
-    return Check("matches the likelihood", passed, detail + advice * (not passed))
+    source = f"{ess:,.0f} effective samples weighted by the likelihood"
+    return agreement_check("matches the likelihood", estimates, exact, ess, source)

@@ -23,6 +23,7 @@ _DRAWS = np.array([20_000, 6000, 6000])  # the flow, the widened flow, the simul
 _MOST_BATCHES = 16
 _WIDEN = 2.0
 _WANTED_ESS, _SMALLEST_ESS = 15_000, 5000
+_FEW = 50
 _AIMED_ERROR, _ALLOWED_ERROR = 0.008, 0.025
 _SMALLEST_EFFICIENCY = 0.1
 _LARGEST_SHAPE = 0.7
@@ -44,7 +45,7 @@ class Reweighted:
 def reweight(
     target: Target, flow: Flow, context: Array, simulated: Array, rng: np.random.Generator
 ) -> Reweighted | None:
-    """None if no draw has a finite likelihood. `simulated` are the training points, in the unit cube."""
+    """None if all the weight falls on a few draws. `simulated` are the training points, in the unit cube."""
     simulated = simulated[:10_000]
     spread = fit_mixture(simulated, np.ones(len(simulated)), 6, rng)
     batches = []
@@ -59,6 +60,8 @@ def reweight(
             hopeless = ess * _MOST_BATCHES / len(batches) < _SMALLEST_ESS / 10
             if hopeless or (ess >= _WANTED_ESS and error < _AIMED_ERROR):
                 break
+    if ess < _FEW:
+        return None
     efficiency = effective_size(normalised(own)) / len(own) if np.isfinite(own).any() else 0.0
     halves = rng.permutation(len(weights)) % 2 == 0
     checks = _weights_check(weights, ess, error, efficiency), _halves_check(points, log_weights, halves)

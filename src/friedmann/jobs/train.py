@@ -1,5 +1,6 @@
 """Train a network for the whole prior, and save it with its calibration."""
 
+import math
 import os
 import time
 from collections.abc import Mapping
@@ -15,11 +16,14 @@ from friedmann.datasets.design import Design
 from friedmann.errors import InputError
 from friedmann.fitting.appraisal import appraise
 from friedmann.fitting.define import PriorSpec
-from friedmann.fitting.methods import METHODS
+from friedmann.fitting.methods import METHODS, method_function
 from friedmann.fitting.model_check import check_model
 from friedmann.fitting.trained import FILE_NAME, Trained
 from friedmann.inference import neural, paramann
+from friedmann.inference.posterior import Check, Estimate, Posterior
+from friedmann.inference.simulations.calibration import agreement_check
 from friedmann.inference.simulator import Simulator
+from friedmann.inference.target import Target
 from friedmann.jobs.fit import announce_failures, method_options, subject_and_table, title
 from friedmann.jobs.settings import FitSettings
 from friedmann.jobs.simulated import Experiment
@@ -81,7 +85,10 @@ def _train(subject: Problem | Experiment, settings: FitSettings) -> tuple[Traine
     with threadpool_limits(1, "blas"):
         learn = paramann.train if method == "paramann" else neural.train
         network, posterior = learn(subject.target, settings.seed, **options)
-    # The other checks compare with the likelihood at these data, and say nothing if the data are unfamiliar.
+        if posterior.checks[0].passed:
+            sharpness = _sharpness(subject.target, posterior, settings.seed, options)
+            posterior = replace(posterior, checks=(*posterior.checks, *sharpness))
+    # The other checks are made at these data, and say nothing of the network if the data are unfamiliar.
     familiar, *checks = posterior.checks
     own = [c for c in checks if familiar.passed or c.name in ("calibration", "ranks", "coverage")]
     if isinstance(subject, Experiment):
@@ -100,3 +107,16 @@ def _train(subject: Problem | Experiment, settings: FitSettings) -> tuple[Traine
         )
         built_in = MODELS.get(name) is subject.model
     return Trained(network, name, built_in, subject.target.space, design, tuple(own)), report
+
+
+def _sharpness(target: Target, posterior: Posterior, seed: int, options: Mapping[str, Any]) -> list[Check]:
+    """Predictions come from the network alone, so test it against the best answer there is for these data."""
+    if target.log_likelihood is None:
+        focused = method_function(posterior.method)(target, seed, **options).parameters
+        source = "a network trained near these data"
+        return [agreement_check("matches a local network", posterior.parameters, focused, math.inf, source)]
+    if "raw" not in posterior.details:
+        return []  # ParamANN makes this check itself, and a flow without weights has already failed.
+    raw = {name: Estimate(**posterior.details["raw"][name]) for name in posterior.sampled}
+    source = "the reweighted posterior"
+    return [agreement_check("matches the likelihood", raw, posterior.parameters, posterior.ess or 1, source)]

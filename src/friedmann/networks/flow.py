@@ -104,8 +104,16 @@ class _CutMixture:
 
     def __init__(self, weights: Array, means: Array, widths: Array) -> None:
         self.weights, self.means, self.widths = weights, means, widths
-        self.below = _normal_tail(means / widths)
-        self.masses = weights * np.maximum(1 - self.below - _normal_tail((1 - means) / widths), 1e-300)
+        self._measure()
+        # For unfamiliar data a mixture may lie wholly outside. A flat one then takes its place.
+        if (lost := ~(self.masses.sum(axis=0) > 1e-9)).any():
+            weights[:, lost], means[:, lost], widths[:, lost] = 1, 0.5, 10
+            self._measure()
+
+    def _measure(self) -> None:
+        self.below: Array = _normal_tail(self.means / self.widths)
+        inside = 1 - self.below - _normal_tail((1 - self.means) / self.widths)
+        self.masses: Array = self.weights * np.maximum(inside, 1e-300)
 
     def log_density(self, x: Array) -> Array:
         heights = self.weights / self.widths * np.exp(-0.5 * ((x - self.means) / self.widths) ** 2)
