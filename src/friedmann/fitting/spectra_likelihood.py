@@ -24,7 +24,7 @@ _GUESS = {
     "omega_cdm": (0.1202, 0.0015),
     "n_s": (0.965, 0.005),
     "tau": (0.054, 0.008),
-    "log_amplitude": (2.936, 0.007),
+    "log_amplitude": (0.0, 0.007),
 }
 # Units of what is emulated beside the spectra: an error of one matters about as much as 1σ in those.
 _EXTRA_UNITS = np.array([1e-3, 0.05, 2.0])
@@ -134,4 +134,5 @@ class SolverLikelihood:
 
 
 def _amplitude(values: Values) -> Array:
-    return np.asarray(np.exp(values["logA"] - 2 * values["tau"]))
+    """A_s e^(−2τ) over about its measured value, so that spectra divided by it stay in units of the errors."""
+    return np.asarray(np.exp(values["logA"] - 2 * values["tau"] - 2.936))

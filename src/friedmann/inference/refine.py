@@ -138,7 +138,8 @@ def _next_plan(costly: Costly, surrogate: Surrogate, due: bool, rng: np.random.G
     cloud = costly.features(warm)
     # An error δ in the outputs changes χ² by 2 r·δ, and the residuals r have unit variance.
     expected = 2 * surrogate.expected_error(costly.features(posterior))
-    if not due and expected > AIMED_ERROR:
+    # The estimate is rough, and the calls of a failed trial are not wasted.
+    if not due and expected > 2 * AIMED_ERROR:
         count = max(2 * cloud.shape[1], len(surrogate.kriging.nodes) // 8)
         return {"cloud": cloud, "points": warm[surrogate.kriging.most_informative(cloud, count)]}
     fresh = posterior[:_FRESH]

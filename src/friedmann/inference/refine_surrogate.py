@@ -19,10 +19,9 @@ def fewest_points(features: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Surrogate:
-    """A plane, and kriging for what the plane misses.
+    """Kriging inside `box`, which is a little wider than the training points, and a plane beyond it.
 
-    Samplers search the whole prior, where kriging would swing wildly. So beyond `box`, a little wider than
-    the training points, its part is held at the value on the box, and only the plane goes on.
+    Samplers search the whole prior, where kriging would swing wildly.
     """
 
     kriging: Kriging
@@ -46,14 +45,14 @@ class Surrogate:
         root = np.sqrt(importance)[:, None]
         design = np.column_stack([standard[rows], np.ones(len(rows))])
         slopes = np.linalg.lstsq(root * design, root * outputs)[0][:-1] / spread[:, None]
-        rest = outputs - features @ slopes
         low, high = features.min(axis=0), features.max(axis=0)
         box = np.array([low - _MARGIN * (high - low), high + _MARGIN * (high - low)])
-        return cls(Kriging.fit(features, rest, importance), slopes, box)
+        return cls(Kriging.fit(features, outputs, importance), slopes, box)
 
     def __call__(self, features: Array) -> Array:
-        outputs = self.kriging(np.clip(features, *self.box))
-        outputs += features @ self.slopes
+        inside = np.clip(features, *self.box)
+        outputs = self.kriging(inside)
+        outputs += (features - inside) @ self.slopes
         return outputs
 
     def expected_error(self, features: Array) -> float:
