@@ -138,8 +138,8 @@ def _report(problem: Problem, network: Posterior, chains: Posterior) -> Report:
             "simulations. The posteriors are not Gaussian, so even exact widths would not give the last row.",
             ["Parameter", "1σ", "2σ", "3σ"],
             [
-                *((network.symbol(name), *(f"{share:.1%}" for share in covered[name])) for name in NAMES),
-                ("Gaussian", "68.3%", "95.4%", "99.7%"),
+                [network.symbol(name), *(f"{share:.1%}" for share in shares)]
+                for name, shares in (covered | {"Gaussian": [0.6827, 0.9545, 0.9973]}).items()
             ],
         ),
     ]

@@ -64,6 +64,23 @@ def test_errors(network: Posterior, names: Sequence[str]) -> Figure:
     return Figure("test-errors", caption, draw, (7, 4.2))
 
 
+def losses(network: Posterior) -> Figure:
+    def draw(canvas: "Canvas") -> None:
+        axes = canvas.subplots()
+        for number, name in enumerate(("training", "validation")):
+            curves = network.diagnostics[f"{name}_loss"]
+            epochs = np.arange(1, curves.shape[1] + 1)
+            axes.plot(epochs, np.median(curves, axis=0), label=name, **line_style(number))
+            axes.fill_between(epochs, *np.quantile(curves, [0.025, 0.975], axis=0), alpha=0.25, linewidth=0)
+        # The first epochs, before the networks have found the scale of H0, would flatten the rest.
+        floor = curves.min()
+        axes.set(xlabel="Epoch", ylabel="Heteroscedastic loss", ylim=(floor - 0.05, floor + 1))
+        axes.legend()
+
+    caption = "The loss of equation 22: the members' median, and the range that holds 95% of them."
+    return Figure("losses", caption, draw, (5, 3))
+
+
 def values(ours: Columns, paper: Columns, network: Posterior) -> Figure:
     names = list(ours["Planck"])
     scale = np.array([0.01 if name == "H0" else 1 for name in names])
