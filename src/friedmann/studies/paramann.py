@@ -47,7 +47,7 @@ _PAPER_GELMAN_RUBIN = {"H0": 0.99983, "Omega_m": 0.99923, "Omega_Lambda": 0.9998
 _RECIPES = {
     "paper": (paramann.PAPER, metropolis.PAPER),
     "quick": (
-        replace(paramann.PAPER, members=8, network=replace(paramann.PAPER.network, epochs=25)),
+        replace(paramann.PAPER, members=8, network=replace(paramann.PAPER.network, epochs=40)),
         replace(metropolis.PAPER, samples=300),
     ),
 }
