@@ -6,7 +6,7 @@ from matplotlib.figure import Figure as Canvas
 from scipy import stats
 
 import friedmann as fr
-from friedmann.inference.posterior import posterior_from_samples
+from friedmann.inference.posterior import Estimate, posterior_from_estimates, posterior_from_samples
 from friedmann.inference.target import Target
 from friedmann.parameters.space import ParameterSpace
 from friedmann.report import densities
@@ -107,3 +107,31 @@ def test_without_h0_the_band_is_relative_and_a_constant_has_no_w():
     bands = history_bands(problem, posterior_from_samples("prior", problem.target, points, np.ones(100)))
     assert list(bands) == ["H"]
     assert bands["H"].quantiles[:, 0] == pytest.approx(1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "points",
+    [
+        lambda u: (0 * u + 0.01, u),
+        lambda u: (u, 0 * u - 3),
+        lambda u: (u, -3 + 1e-15 * (u > 0.5)),
+        lambda u: (u, 2 * u - 1),
+        lambda u: (0 * u + 1, 0 * u - 3),
+    ],
+)
+def test_samples_on_a_face_or_a_line_are_drawn_as_dots(points):
+    space = ParameterSpace({"x": fr.Uniform(0.01, 1), "y": fr.Uniform(-3, 2)})
+    u = np.random.default_rng(0).uniform(0.1, 0.9, 200)
+    posterior = posterior_from_samples("failed", Target(space), np.column_stack(points(u)), u)
+    (dots,) = drawn(corner_figure({"failed": posterior}, space=space))[1].lines
+    assert sorted(dots.get_xdata()) == sorted(points(u)[0])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("mean", [-3, 0, 1e30])
+def test_an_estimate_without_width_is_drawn(mean):
+    target = Target(ParameterSpace({"x": fr.Uniform(-3, 2)}))
+    posterior = posterior_from_estimates("failed", target, {"x": Estimate.gaussian(mean, 1e-300)})
+    (axes,) = drawn(corner_figure({"failed": posterior}))
+    assert axes.lines[0].get_ydata().max() == 1

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.inference.posterior import Posterior
+from friedmann.inference.posterior import Estimate, Posterior
 from friedmann.parameters.functions import UserFunction
 from friedmann.parameters.labels import matplotlib_text
 from friedmann.parameters.priors import LogUniform
@@ -37,11 +37,16 @@ class _Margin:
     window: tuple[float, float]
 
 
+def _gaussian(estimate: Estimate) -> tuple[float, float]:
+    """The mean, and a width that rounding does not hide."""
+    return estimate.mean, max(estimate.sd, 1e-9 * abs(estimate.mean), 1e-100)
+
+
 def _margin(posterior: Posterior, name: str, logarithmic: bool) -> _Margin:
     low, high = posterior.ranges.get(name, (None, None))
     low, high = -np.inf if low is None else low, np.inf if high is None else high
     if posterior.weights is None:
-        mean, sd = posterior[name].mean, posterior[name].sd
+        mean, sd = _gaussian(posterior[name])
         return _Margin(None, (low, high), (max(mean - 3.7 * sd, low), min(mean + 3.7 * sd, high)))
     samples = posterior.samples[name]
     if logarithmic:
@@ -57,8 +62,8 @@ def _spans_decades(posteriors: Sequence[Posterior], name: str, space: ParameterS
 
 def _draw_marginal(axes: "Axes", posterior: Posterior, name: str, margin: _Margin, number: int) -> None:
     if margin.samples is None or posterior.weights is None:
-        x = np.linspace(*margin.window, 100)
-        density = np.exp(-0.5 * ((x - posterior[name].mean) / posterior[name].sd) ** 2)
+        x, (mean, sd) = np.linspace(*margin.window, 100), _gaussian(posterior[name])
+        density = np.exp(-0.5 * ((x - mean) / sd) ** 2)
     else:
         x, density = densities.marginal(margin.samples, posterior.weights, margin.window)
     axes.plot(x, density / density.max(), **line_style(number))
@@ -92,6 +97,10 @@ def _draw_joint(
         return allowed
 
     surface = densities.joint(x.samples, y.samples, posterior.weights, x.window, allows)
+    if surface is None:
+        heaviest = np.argsort(-posterior.weights, kind="stable")[:_CUT_POINTS]
+        axes.plot(x.samples[heaviest], y.samples[heaviest], ".", color=style["color"])
+        return
     inside = None
     if cuts:
         fine = np.meshgrid(np.linspace(*x.window, _CUT_POINTS), np.linspace(*y.window, _CUT_POINTS))

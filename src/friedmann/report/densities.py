@@ -17,12 +17,19 @@ _CELLS_2D = 72
 _WIDTHS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.08)
 _TAIL = 5e-4
 _SUBCELLS = np.array([-1 / 3, 0, 1 / 3])
+_ROUNDING = 1e-11
+
+
+def _bulk(x: Array, weights: Array, size: float = 0.0) -> tuple[float, float]:
+    """The ends of all but the far tails: equal if only the rounding of x, or of `size`, parts them."""
+    order = np.argsort(x)
+    first, last = x[order[np.searchsorted(np.cumsum(weights[order]) / weights.sum(), [_TAIL, 1 - _TAIL])]]
+    return first, last if last - first > _ROUNDING * max(abs(first), size) else first
 
 
 def window(x: Array, weights: Array, low: float = -np.inf, high: float = np.inf) -> tuple[float, float]:
     """A range that holds all but the far tails, and that stops at the prior's ends."""
-    order = np.argsort(x)
-    first, last = x[order[np.searchsorted(np.cumsum(weights[order]) / weights.sum(), [_TAIL, 1 - _TAIL])]]
+    first, last = _bulk(x, weights)
     margin = 0.06 * (last - first) or 1e-6 * abs(first) or 1e-6
     return float(max(first - margin, low)), float(min(last + margin, high))
 
@@ -94,11 +101,18 @@ class Surface:
 
 def joint(
     x: Array, y: Array, weights: Array, x_ends: tuple[float, float], allows: Callable[[Array, Array], Array]
-) -> Surface:
-    """The density of two parameters, where `allows(x, y)`. The grid follows their correlation."""
-    centred = x - np.average(x, weights=weights)
-    slope = np.average(centred * y, weights=weights) / (np.average(centred**2, weights=weights) or 1.0)
+) -> Surface | None:
+    """The density of two parameters, where `allows(x, y)`. The grid follows their correlation.
+
+    Samples that lie on a line, as those of a failed fit may, have none.
+    """
+    if not np.ptp(_bulk(x, weights)):
+        return None
+    x_mean, y_mean = (np.average(part, weights=weights) for part in (x, y))
+    slope = np.average((x - x_mean) * (y - y_mean), weights=weights) / _spread(x, weights) ** 2
     across = y - slope * x
+    if not np.ptp(_bulk(across, weights, np.average(np.abs(slope * x), weights=weights))):
+        return None
     x_centres, column = _cells(x, x_ends, _CELLS_2D)
     across_centres, row = _cells(across, window(across, weights), _CELLS_2D)
     steps = np.array([x_centres[1] - x_centres[0], across_centres[1] - across_centres[0]])
@@ -106,6 +120,8 @@ def joint(
     fine = (across_centres[:, None] + steps[1] * _SUBCELLS) + slope * x_centres[:, None, None]
     allowed = allows(np.broadcast_to(x_centres[:, None, None], fine.shape), fine).mean(axis=2)
     cell = np.where((column >= 0) & (row >= 0), column * _CELLS_2D + row, -1)
+    # A cell with a sample in it is not wholly outside, however thin the part inside.
+    allowed.flat[cell[cell >= 0]] = np.maximum(allowed.flat[cell[cell >= 0]], 1 / len(_SUBCELLS))
     spreads = np.array([_spread(x, weights), _spread(across, weights)]) / steps
     density, shares = _smooth(cell, weights, allowed, spreads)
     order = np.argsort(-density, axis=None)
