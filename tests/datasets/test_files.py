@@ -336,3 +336,31 @@ def test_any_text_gives_a_table_or_a_message(text):
         assert np.isfinite(rows_of(read(text))).all()
     except fr.InputError as error:
         assert "table.csv" in str(error)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t ")
+def test_a_quoted_cell_may_hold_line_breaks(delimiter):
+    notes = ['Zhang "A"\n\n1, 2, 3\n', "two\r\n# 0.5 80 9", "one"]
+    with Path("table.csv").open("w", newline="") as file:
+        rows = ([note, *row] for note, row in zip(notes, ROWS, strict=True))
+        csv.writer(file, delimiter=delimiter).writerows([["note", "z", "H(z)\n[km/s/Mpc]", "sigma"], *rows])
+    assert rows_of(fr.load_dataset("table.csv")) == ROWS
+
+
+def test_line_numbers_count_the_breaks_in_a_cell():
+    with pytest.raises(fr.InputError, match="line 5"):
+        read('z,H,sigma,note\n0.07,69,19.6,"a\nb"\n0.4,95.5,17,c\n1.363,,33.6,d\n')
+
+
+@pytest.mark.parametrize("notes", [("a", '"', '"'), ('a # "b', "c", 'd"'), ('"a', '"b', '"c"')])
+def test_ditto_marks_and_stray_quotes_join_no_rows(notes):
+    lines = (" ".join(map(str, [*row, note])) for row, note in zip(ROWS, notes, strict=True))
+    assert rows_of(read("\n".join(["z H sigma ref", *lines]))) == ROWS
+
+
+@pytest.mark.parametrize("delimiter", ", ")
+def test_a_title_with_a_year_above_a_commented_header(delimiter):
+    lines = ["# ref,z,H,sigma", *(f"Stern,{row}" for row in CLEAN.split()[1:])]
+    data = read("Chronometers, 2023 release\n" + "\n".join(lines).replace(",", delimiter))
+    assert rows_of(data) == ROWS
+    assert "line 1 is read as text" in " ".join(data.facts.remarks)

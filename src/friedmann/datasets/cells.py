@@ -4,6 +4,7 @@ import csv
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -21,6 +22,11 @@ DELIMITERS = (";", "\t", ",", "|", "&", None)
 COMMENT_MARK = r"#(?!N/A|DIV/0!|[A-ZÄÖÜ]{3,}[!?]|NV\b|#+[,;]\s*\d)#*|%+|//"
 _COMMENT = re.compile(rf"\s*({COMMENT_MARK})\s*")
 _TRAILING = re.compile(r"\s#\s[^\"]*$|\\\\\s*(\\hline)?\s*$")
+# A comment, whose quotes mean nothing, or a quoted cell. A quote that stands alone is a ditto mark.
+_QUOTED = re.compile(
+    rf'^[ \t]*(?:{COMMENT_MARK}).*|[ \t]#[ \t].*|(?<![^\s,;|&])"(?![\s,;|&])(?:[^"]++|"")*+"(?![^\s,;|&])',
+    re.M,
+)
 _PLUS_MINUS = re.compile(r"(?<! ) *+(±|\+/?-|\\pm) *(?=[^\s,;])")
 _NUMBER = re.compile(r"[-+]?((\d++\.?\d*+|\d*+[.,]\d++)([ed][-+]?\d+)?|nan|inf(inity)?)", re.I | re.A)
 _SIGNS = str.maketrans({"−": "-", "–": "-", "$": None, "\u200b": None, "\ufeff": None})
@@ -100,13 +106,23 @@ def read_lines(path: Path, sheet: str | None = None) -> list[Line]:
     text = read_text(path)
     if text.startswith("# %ECSV"):
         return _read_ecsv(path, text)
-    filled = ((number, line) for number, line in enumerate(text.split("\n"), 1) if re.search(r"[^\W_]", line))
+    filled = ((number, line) for number, line in _records(text) if re.search(r"[^\W_]", line))
     numbered = list(islice(filled, MOST_ROWS + _SPARE_LINES + 1))
     _require_few(path, len(numbered))
     try:
         return _split_lines(numbered)
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}.") from error
+
+
+def _records(text: str) -> Iterator[tuple[int, str]]:
+    """Each line with its number. A line break in a quoted cell becomes a space."""
+    if '"' in text:
+        text = _QUOTED.sub(lambda match: match[0].replace("\n", "\0"), text)
+    number = 1
+    for line in text.split("\n"):
+        yield number, line.replace("\0", " ")
+        number += 1 + line.count("\0")
 
 
 def _require_few(path: Path, lines: int) -> None:

@@ -87,7 +87,12 @@ def find_table(path: Path, role_of: Callable[[str], str | None], sheet: str | No
     for line in lines:
         if line.is_comment or (header and line.number == header.number):
             continue
-        is_title = header is not None and not header.is_comment and line.number < header.number
+        # A comment that names the columns may stand below some of the rows.
+        is_title = (
+            header is not None
+            and line.number < header.number
+            and not (header.is_comment and _filled(line, numeric) > 1)
+        )
         (skipped if is_title or _is_text(line, numeric) else rows).append(line)
     table = Table(
         path, header.cells if header else [], rows, numeric, _remarks(path, lines, skipped, numeric)
