@@ -19,7 +19,7 @@ from friedmann.networks.flow import Flow
 from friedmann.parameters.space import ParameterSpace, lattice
 from friedmann.progress import progress
 
-_SIMULATIONS, _KEPT, _KEPT_AMORTISED = 600_000, 200_000, 600_000
+_SIMULATIONS, _KEPT = 600_000, 200_000
 _VALIDATION, _TEST = 4000, 4000
 _RAW_DRAWS, _DRAWS_PER_TEST, _DRAWS_PER_DATASET = 40_000, 100, 512
 
@@ -92,8 +92,7 @@ def train(
     source = Source(target, rng)
     if simulations is None:
         simulations = SIMULATOR_DRAWS if target.log_likelihood is None else _SIMULATIONS
-    kept, focus = (_KEPT_AMORTISED, None) if amortised else (_KEPT, source.observed)
-    drawn = training_set(source, simulations, kept, focus)
+    drawn = training_set(source, simulations, _KEPT, None if amortised else source.observed)
     training, validation, test = drawn.split(_VALIDATION, _TEST)
     steps = default_steps(training.stop) if steps is None else steps
     flow = train_flow(drawn.unit, drawn.inputs, training, validation, steps, seed)

@@ -104,3 +104,7 @@ def test_long_data_are_compressed_with_more_simulations_than_are_held(monkeypatc
     data = line().simulate(np.zeros((2000, 2)), np.random.default_rng(1))
     # The 1,000 that are held would leave √(18/1000) = 0.13.
     assert unexplained(compression(data), data.sum(axis=1)) < 0.05 * data.sum(axis=1).std()
+
+
+def test_a_network_for_the_whole_prior_gets_every_simulation_that_was_asked_for():
+    assert len(training_set(Source(line(), np.random.default_rng(0)), 5000, 3000, None)) == 5000

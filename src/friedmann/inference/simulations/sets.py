@@ -72,9 +72,7 @@ def training_set(
     if not fewest <= simulations <= MOST_SIMULATIONS:
         raise InputError(f"simulations must be from {fewest:,} to {MOST_SIMULATIONS:,}, not {simulations:,}.")
     region, rounds = Region.whole(source.space), 0
-    if focus is None:
-        simulations = min(simulations, kept)
-    else:
+    if focus is not None:
         region, rounds = _narrow(source, region, focus, int(np.clip(simulations // 10, fewest, 10 * fewest)))
 
     # Long data need more simulations to be compressed well than memory holds: those are used for that alone.
@@ -98,7 +96,9 @@ def training_set(
     drawn = TrainingSet(
         np.concatenate(units), np.concatenate(inputs), compression, familiarity, region, rounds
     )
-    if focus is None or kept >= len(drawn) or not _is_near(compression, focus):
+    if focus is None or kept >= len(drawn):
+        return drawn
+    if not _is_near(compression, focus):
         return replace(drawn, unit=drawn.unit[-kept:], inputs=drawn.inputs[-kept:])
     distances = compression.distances(drawn.inputs, compression(focus[None]))
     nearest = np.sort(np.argpartition(distances, kept)[:kept])
