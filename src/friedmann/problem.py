@@ -171,6 +171,7 @@ class Problem:
             observed=np.concatenate(list(summaries)) if simulates else None,
             derived=lambda points: self._columns(self._derived, points),
             further_derived=lambda points: self._columns(self._further, points),
+            declared=tuple(self.model.derived),
             log_normalisation=self._log_normalisation,
             degrees_of_freedom=None if None in freedoms else sum(filter(None, freedoms)),
         )

@@ -135,14 +135,15 @@ def forecast_surveys(problem: Problem, surveys: int, truth: Array, count: int, s
     kept = weights > 1e-5 / len(weights)
     posterior = posterior_from_samples(
         "forecast",
-        Target(space, derived=problem.target.derived),
+        Target(space, derived=problem.target.derived, declared=problem.target.declared),
         points[kept],
         weights[kept] / weights[kept].mean(),
         ess=effective_size(weights),
         seconds=time.perf_counter() - started,
         checks=(*wide.checks, check),
     )
-    posterior = replace(posterior, remarks=(*prior_limits(problem.target, posterior), *problem.remarks))
+    remarks = (*prior_limits(problem.target, posterior), *problem.remarks, *posterior.remarks)
+    posterior = replace(posterior, remarks=remarks)
 
     def quantities(at: Array) -> Array:
         values = {**problem.target.derived(at), **space.values(at)}

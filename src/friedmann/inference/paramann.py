@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.inference.posterior import Check, Estimate, Posterior, posterior_from_estimates
+from friedmann.inference.posterior import Check, Estimate, Posterior, posterior_from_estimates, varying
 from friedmann.inference.simulations.calibration import agreement_check, residual_check
 from friedmann.inference.simulations.compression import Compression
 from friedmann.inference.simulations.familiarity import Familiarity
@@ -33,7 +33,7 @@ class Recipe:
     """How ParamANN is trained. The defaults are tuned for accuracy per second.
 
     Attributes:
-        kept: How many of the simulations, the nearest to the data, are used.
+        kept: How many of the simulations, the nearest to the data, a network for one dataset uses.
         validation, test: How many of those are held out.
         plain: Do as the paper does: simulate the whole prior, standardise each measurement without
             compressing, and leave the targets unscaled.
@@ -190,19 +190,15 @@ def _default_recipe(target: Target, amortised: bool) -> Recipe:
     if target.log_likelihood is None:
         return replace(recipe, simulations=SIMULATOR_DRAWS, network=replace(recipe.network, epochs=30))
     if amortised:
-        return replace(recipe, kept=recipe.simulations, network=replace(recipe.network, hidden=(48, 48)))
+        return replace(recipe, network=replace(recipe.network, hidden=(48, 48)))
     return recipe
 
 
 def _quantities(target: Target, points: Array) -> tuple[Values, list[str]]:
     """The sampled parameters and the derived ones that can be learnt, with a remark on any that cannot."""
-    quantities, remarks = dict(zip(target.space.names, points.T, strict=True)), []
-    for name, column in target.derived(points).items():
-        if not np.isfinite(column).all():
-            remarks.append(f"{name} is left out: it is undefined in some simulations.")
-        elif np.ptp(column) > 1e-7 * np.abs(column).max():
-            quantities.setdefault(name, column)
-    return quantities, remarks
+    sampled = dict(zip(target.space.names, points.T, strict=True))
+    derived, remarks = varying(target, target.derived(points), None, "ParamANN's simulations")
+    return sampled | {name: column for name, column in derived.items() if name not in sampled}, remarks
 
 
 def _likelihood_check(

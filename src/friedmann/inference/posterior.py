@@ -140,6 +140,28 @@ def posterior_from_estimates(
     return Posterior(method, parameters, ranges, labels, dict(target.space.fixed), **fields)
 
 
+def varying(
+    target: Target, derived: Values, weights: Array | None, among: str
+) -> tuple[dict[str, Array], list[str]]:
+    """The derived quantities that vary and are defined at every point `among`, and remarks on the others."""
+    kept = {}
+    reasons = {
+        name: "it uses q0, z_t, the age or r_d, which only a fit with samples works out"
+        for name in target.declared
+        if name not in derived
+    }
+    for name, column in derived.items():
+        if (undefined := ~np.isfinite(column)).any():
+            reasons[name] = (
+                f"it is undefined in {100 * np.average(undefined, weights=weights):.2g}% of {among}"
+            )
+        elif np.ptp(column) > 1e-7 * np.abs(column).max():
+            kept[name] = column
+        elif name in target.declared:
+            reasons[name] = f"it is {column[0]:.7g} throughout {among}"
+    return kept, [f"{name} is left out: {reason}." for name, reason in reasons.items()]
+
+
 def posterior_from_samples(
     method: str, target: Target, points: Array, weights: Array, **fields: Any
 ) -> Posterior:
@@ -156,16 +178,12 @@ def posterior_from_samples(
     if fields.get("log_posterior") is not None:
         fields["log_posterior"] = fields["log_posterior"][kept]
     samples = dict(zip(target.space.names, np.ascontiguousarray(points.T), strict=True))
-    remarks = list(fields.pop("remarks", ()))
-    for name, whole in derived.items():
-        column = whole[kept]
-        undefined = ~np.isfinite(column)
-        if undefined.any():
-            share = np.average(undefined, weights=weights)
-            remarks.append(f"{name} is left out: it is undefined in {100 * share:.2g}% of the posterior.")
-        elif np.ptp(column) > 1e-7 * np.abs(column).max():
-            samples.setdefault(name, column)
+    derived, left_out = varying(
+        target, {n: whole[kept] for n, whole in derived.items()}, weights, "the posterior"
+    )
+    samples |= {name: column for name, column in derived.items() if name not in samples}
+    remarks = (*fields.pop("remarks", ()), *left_out)
     parameters = {name: Estimate.from_samples(column, weights) for name, column in samples.items()}
     return posterior_from_estimates(
-        method, target, parameters, samples=samples, weights=weights, remarks=tuple(remarks), **fields
+        method, target, parameters, samples=samples, weights=weights, remarks=remarks, **fields
     )

@@ -23,6 +23,7 @@ class Target:
         simulate: Noisy data like `observed`, shape (N, len(observed)); NaN where the model is not physical.
         derived: Quantities that are cheap and defined at every point, which networks learn too.
         further_derived: Quantities worked out only at posterior samples; NaN where undefined.
+        declared: The derived quantities that the user asked for. None of them is left out without a remark.
         log_normalisation: The constant in ln L = log_normalisation − χ²/2.
         degrees_of_freedom: The mean χ² at the true parameters, or None if χ² has no known distribution.
     """
@@ -33,6 +34,7 @@ class Target:
     observed: Array | None = None
     derived: Callable[[Array], Values] = _nothing
     further_derived: Callable[[Array], Values] = _nothing
+    declared: tuple[str, ...] = ()
     log_normalisation: float = 0.0
     degrees_of_freedom: int | None = None
 
