@@ -9,8 +9,10 @@ import pytest
 
 import friedmann as fr
 from friedmann.cli.main import run
-from friedmann.fitting.trained import Trained
+from friedmann.datasets.design import Design
+from friedmann.fitting.trained import Predictions, Trained
 from friedmann.inference.posterior import Check, Estimate
+from friedmann.jobs.predict import write_predictions
 from friedmann.storage import load_arrays, save_arrays
 from tests.inference.known_simulators import CHRONOMETERS, assert_close
 
@@ -169,3 +171,44 @@ def test_a_newer_or_foreign_file_is_refused(tmp_path):
         save_arrays(tmp_path / "file", arrays, changed)
         with pytest.raises(fr.InputError, match=message):
             fr.predict(tmp_path / "file", MOCKS[:1])
+
+
+def power_law(scale=3, cut=0.9, prior=(-1, 1)):
+    def mine(z, n):
+        return (1 + z) ** (scale * n)
+
+    return fr.dark_energy(n=fr.Uniform(*prior))(mine).where(lambda n: n < cut)
+
+
+def test_a_model_that_was_edited_since_training_is_refused(tmp_path):
+    trained = fr.train(power_law(), simulations=2000)
+    trained.save(tmp_path / "network")
+    edits = {
+        "function or constraints": [power_law(scale=2.9), power_law(cut=0.8)],
+        "parameters or priors": [power_law(prior=(-1, 2))],
+        "for the model mine": ["lcdm"],
+    }
+    for network in (trained, tmp_path / "network"):
+        assert "mine on chronometers" in fr.predict(network, DATA.measured, model=power_law()).remarks[0]
+        for message, models in edits.items():
+            for model in models:
+                with pytest.raises(fr.InputError, match=message):
+                    fr.predict(network, DATA.measured, model=model)
+
+
+def test_names_stay_text_in_a_spreadsheet(tmp_path):
+    names = {"@a": "'@a", "a;=1+1": "a;'=1+1", "-1.5": "-1.5", "a-b, c": "a-b, c"}
+    ones = {"=x": np.ones(len(names))}
+    write_predictions(Predictions(list(names), ones, ones, ones["=x"] > 0, ()), tmp_path / "out.csv")
+    header, *rows = csv.reader((tmp_path / "out.csv").read_text().splitlines())
+    assert (header[2], [row[0] for row in rows]) == ("'=x", list(names.values()))
+
+
+def test_points_at_nearly_or_just_the_same_redshift_are_never_swapped():
+    design = Design.of([fr.hubble_data([0.4, 0.4004, 1], 1, [17, 10, 20])])
+    assert design.order("table", np.array([0.4004, 0.4, 1]), None, None).tolist() == [1, 0, 2]
+    assert design.order("table", np.array([0.4, 0.4, 1]), None, None).tolist() == [0, 1, 2]
+    design = Design.of([fr.hubble_data([0.4, 0.4, 1], 1, [17, 10, 20])])
+    assert design.order("table", np.array([1, 0.4, 0.4]), np.array([20, 10, 17]), None).tolist() == [2, 1, 0]
+    with pytest.raises(fr.InputError, match=r"two points at z = 0\.4 "):
+        design.order("table", np.array([1, 0.4, 0.4]), None, None)

@@ -27,7 +27,8 @@ def predict(
     data
         In place of a table: one dataset, named as for `fit`. Its covariance is checked too.
     model
-        Only for a flow whose model is your own and has constraints: FILE.py:NAME.
+        Refuse the network unless it was trained for this model. A flow needs it if the model is your own
+        and has constraints.
     out
         The CSV file of results.
     overwrite

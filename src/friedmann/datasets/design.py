@@ -76,15 +76,24 @@ class Design:
         if len(z) != self.points:
             raise self._mismatch(source, f"it has {len(z):,} points, not {self.points:,}")
         ours, our_sigma, order = self.arrays["z"], self.arrays["sigma"], np.arange(len(z))
-        if _fault(ours, our_sigma, self.quantities, z, sigma, quantities):
+        tied = order[:0]
+        # Redshifts closer than the tolerance may have changed places too.
+        swapped = (z != ours).any() and (np.sort(z) == np.sort(ours)).all()
+        if swapped or _fault(ours, our_sigma, self.quantities, z, sigma, quantities):
             keys = [(our_sigma, sigma), (ours, z), (self.quantities, quantities)]
             given = [pair for pair in keys if pair[1] is not None]
-            order[np.lexsort([pair[0] for pair in given])] = np.lexsort(
-                [np.asarray(pair[1]) for pair in given]
-            )
+            places, theirs = np.lexsort([pair[0] for pair in given]), [np.asarray(pair[1]) for pair in given]
+            order[places] = np.lexsort(theirs)
+            alike = _repeats([key[order[places]] for key in theirs])
+            tied = places[1:][alike & ~_repeats([our_sigma[places], self.quantities[places]])]
         z, sigma, quantities = (None if a is None else a[order] for a in (z, sigma, quantities))  # type: ignore[assignment]
         if fault := _fault(ours, our_sigma, self.quantities, z, sigma, quantities):
             raise self._mismatch(source, fault)
+        if len(tied):
+            raise InputError(
+                f"{source} is in another order than {self.name}, and nothing says which of its two points at "
+                f"z = {z[tied[0]]:g} is which. Keep the order of `friedmann data show`."
+            )
         return order
 
     def measured(self, datasets: Sequence[Dataset]) -> Array:
@@ -117,6 +126,11 @@ def simulable(datasets: Sequence[Dataset]) -> list[GaussianData | Supernovae]:
             hint = " Use planck-distance." if "spectra" in dataset.facts.needs else ""
             raise InputError(f"{dataset.facts.name} cannot be simulated, as networks and mocks need.{hint}")
     return known
+
+
+def _repeats(columns: Sequence[Array]) -> Array:
+    """Whether each row but the first equals the one before it."""
+    return np.asarray(np.all([column[1:] == column[:-1] for column in columns], axis=0))
 
 
 def _fault(

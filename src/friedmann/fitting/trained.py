@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.cosmology.background import Background
 from friedmann.cosmology.catalogue import MODELS
 from friedmann.cosmology.loading import load_model
 from friedmann.cosmology.model import Model
@@ -21,11 +22,12 @@ from friedmann.inference.simulations.familiarity import Familiarity
 from friedmann.networks.ensemble import Ensemble
 from friedmann.networks.flow import Flow
 from friedmann.parameters.priors import parse_prior
-from friedmann.parameters.space import Constraint, ParameterSpace
+from friedmann.parameters.space import Constraint, ParameterSpace, lattice
 from friedmann.storage import load_arrays, save_arrays
 
 FORMAT = 1
 FILE_NAME = "network.safetensors"
+_PROBES, _PROBE_REDSHIFTS = 256, np.array([0.3, 1.0, 2.5])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,7 @@ class Trained:
     Attributes:
         built_in: Whether `model` is the catalogue's model of that name.
         checks: Those of the network itself, which every prediction inherits.
+        signature: The model's `signature`, by which it is recognised. A simulator has none.
     """
 
     network: paramann.Network | neural.Network
@@ -59,6 +62,29 @@ class Trained:
     space: ParameterSpace
     design: Design
     checks: tuple[Check, ...]
+    signature: Mapping[str, Any] | None = None
+
+    @property
+    def description(self) -> str:
+        """What every answer is conditional on."""
+        settings = [
+            f"{name}={setting}" for name, setting in {**self.space.priors, **self.space.fixed}.items()
+        ]
+        return f"The network was trained for {self.model} on {self.design.name}, with {', '.join(settings)}."
+
+    def require_model(self, model: Model) -> None:
+        """Refuse a model other than the one trained for, even if it has the same name."""
+        if model.name != self.model:
+            raise InputError(f"The network was trained for the model {self.model}, not {model.name}.")
+        if self.signature is None:
+            return
+        if _declared(model) != self.signature["declared"]:
+            change = "parameters or priors"
+        elif not np.allclose(_responses(model, self.space), self.signature["responses"], rtol=1e-5):
+            change = "function or constraints"
+        else:
+            return
+        raise InputError(f"The {change} of {model.name} changed since this network was trained. Train again.")
 
     def apply(self, measurements: Array, names: Sequence[str]) -> Predictions:
         """For measurements of shape (datasets, points), in the order of the design."""
@@ -96,6 +122,7 @@ class Trained:
             "priors": {name: str(prior) for name, prior in space.priors.items()},
             "fixed": dict(space.fixed),
             "constraints": [constraint.description for constraint in space.constraints],
+            "signature": self.signature,
             "data": self.design.parts,
             "checks": [asdict(check) for check in self.checks],
         }
@@ -117,7 +144,8 @@ class Trained:
             return {key.partition("/")[2]: a for key, a in arrays.items() if key.startswith(f"{name}/")}
 
         priors = {name: parse_prior(text) for name, text in header["priors"].items()}
-        space = ParameterSpace(priors, header["fixed"], _constraints(header, model, path))
+        given = None if model is None else load_model(model)
+        space = ParameterSpace(priors, header["fixed"], _constraints(header, given, path))
         shared = Compression(**group("compression")), Familiarity(**group("familiarity"))
         network: paramann.Network | neural.Network
         if header["method"] == "neural":
@@ -127,18 +155,37 @@ class Trained:
             network = paramann.Network(tuple(header["names"]), header["plain"], *shared, *learnt)
         checks = tuple(Check(**check) for check in header["checks"])
         design = Design(header["data"], group("design"))
-        return cls(network, header["model"], header["built_in"], space, design, checks)
+        trained = cls(
+            network, header["model"], header["built_in"], space, design, checks, header.get("signature")
+        )
+        if given is not None:
+            trained.require_model(given)
+        return trained
 
 
-def _constraints(header: Mapping[str, Any], model: str | Model | None, path: Path) -> tuple[Constraint, ...]:
+def signature(model: Model, space: ParameterSpace) -> dict[str, Any]:
+    """What a model declares, and what it does across the prior, as JSON values."""
+    return {"declared": _declared(model), "responses": _responses(model, space).tolist()}
+
+
+def _declared(model: Model) -> dict[str, str]:
+    names = [*model.parameters, *(name for cut in model.constraints for name in cut.holds.arguments)]
+    return {name: str(model.defaults.get(name, "")) for name in [*names, *model.defaults]}
+
+
+def _responses(model: Model, space: ParameterSpace) -> Array:
+    """H/H0 summed over a few redshifts, at fixed points of the prior; 0 outside the constraints."""
+    points = space.from_unit(lattice(_PROBES, space.dimension))
+    allowed = replace(space, constraints=model.constraints).allows(points)
+    with np.errstate(all="ignore"):
+        rates = Background(model, space.values(points)).e(_PROBE_REDSHIFTS)
+    return np.asarray(np.nan_to_num(rates).sum(axis=1) * allowed)
+
+
+def _constraints(header: Mapping[str, Any], given: Model | None, path: Path) -> tuple[Constraint, ...]:
     """A constraint is code, which a network's file neither holds nor points to."""
-    given = (
-        load_model(model)
-        if model is not None
-        else MODELS.get(header["model"])
-        if header["built_in"]
-        else None
-    )
+    if given is None and header["built_in"]:
+        given = MODELS.get(header["model"])
     if given is None:
         if header["constraints"] and header["method"] == "neural":
             raise InputError(
@@ -146,6 +193,6 @@ def _constraints(header: Mapping[str, Any], model: str | Model | None, path: Pat
                 f"apply. Name the model {header['model']} again, as --model FILE.py:NAME."
             )
         return ()
-    if given.name != header["model"] or [c.description for c in given.constraints] != header["constraints"]:
-        raise InputError(f"{path} was trained for the model {header['model']}, and {given.name} differs.")
+    if [constraint.description for constraint in given.constraints] != header["constraints"]:
+        raise InputError(f"{path} was trained for the model {header['model']}, with other constraints.")
     return given.constraints

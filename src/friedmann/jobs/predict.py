@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from friedmann.cosmology.loading import load_model
 from friedmann.cosmology.model import Model
 from friedmann.datasets.batches import from_array, read_batch
 from friedmann.datasets.catalogue import load_dataset
@@ -51,6 +53,8 @@ def apply_network(
     if (table is None) == (data is None):
         raise InputError("Give either a table of datasets or --data.")
     trained = network if isinstance(network, Trained) else Trained.load(network, model)
+    if trained is network and model is not None:
+        trained.require_model(load_model(model))
     remarks: list[str] = []
     if data is not None:
         datasets = [load_dataset(spec) for spec in as_list(data)]
@@ -59,7 +63,7 @@ def apply_network(
         names, rows, remarks = read_batch(Path(table).expanduser(), trained.design)
     else:
         names, rows = from_array(table, trained.design, "The table")
-    return replace(trained.apply(rows, names), remarks=tuple(remarks))
+    return replace(trained.apply(rows, names), remarks=(trained.description, *remarks))
 
 
 def write_predictions(predictions: Predictions, path: Path) -> None:
@@ -69,12 +73,15 @@ def write_predictions(predictions: Predictions, path: Path) -> None:
     rows = zip(predictions.datasets, predictions.familiar, np.column_stack(columns).tolist(), strict=True)
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["dataset", "familiar", *header])
+        writer.writerow(["dataset", "familiar", *map(_as_text, header)])
         for name, familiar, numbers in rows:
-            # A spreadsheet would run such a name as a formula.
-            is_formula = name.startswith(("=", "+", "-", "@")) and not is_number(name)
             cells = [f"{number:.8g}" if familiar else "" for number in numbers]
-            writer.writerow(["'" * is_formula + name, str(familiar).lower(), *cells])
+            writer.writerow([_as_text(name), str(familiar).lower(), *cells])
+
+
+def _as_text(name: str) -> str:
+    """Keep a spreadsheet from running a name as a formula, also where it splits lines at ; or a tab."""
+    return name if is_number(name) else re.sub(r"(^|[;\t])(?=[\s\"]*[-=+@])", r"\1'", name)
 
 
 def prediction_report(predictions: Predictions) -> Report:

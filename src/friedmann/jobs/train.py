@@ -18,7 +18,7 @@ from friedmann.fitting.appraisal import appraise
 from friedmann.fitting.define import PriorSpec
 from friedmann.fitting.methods import METHODS, method_function
 from friedmann.fitting.model_check import check_model
-from friedmann.fitting.trained import FILE_NAME, Trained
+from friedmann.fitting.trained import FILE_NAME, Trained, signature
 from friedmann.inference import neural, paramann
 from friedmann.inference.posterior import Check, Estimate, Posterior
 from friedmann.inference.simulations.calibration import agreement_check
@@ -92,7 +92,7 @@ def _train(subject: Problem | Experiment, settings: FitSettings) -> tuple[Traine
     familiar, *checks = posterior.checks
     own = [c for c in checks if familiar.passed or c.name in ("calibration", "ranks", "coverage")]
     if isinstance(subject, Experiment):
-        report, built_in = subject.report([subject.annotated(posterior, started)]), False
+        report, built_in, signed = subject.report([subject.annotated(posterior, started)]), False, None
     else:
         posterior = replace(
             appraise(subject, posterior, settings.seed), seconds=time.perf_counter() - started
@@ -105,8 +105,8 @@ def _train(subject: Problem | Experiment, settings: FitSettings) -> tuple[Traine
             sections=method_sections(posterior),
             citations=METHODS[method],
         )
-        built_in = MODELS.get(name) is subject.model
-    return Trained(network, name, built_in, subject.target.space, design, tuple(own)), report
+        built_in, signed = MODELS.get(name) is subject.model, signature(subject.model, subject.space)
+    return Trained(network, name, built_in, subject.target.space, design, tuple(own), signed), report
 
 
 def _sharpness(target: Target, posterior: Posterior, seed: int, options: Mapping[str, Any]) -> list[Check]:
