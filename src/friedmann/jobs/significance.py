@@ -100,7 +100,10 @@ def _significance(problem: Problem, settings: SignificanceSettings) -> tuple[Sig
     ]
     if wilks is not None:
         rows.append([f"Wilks, {result.extra_parameters} more", f"{wilks:.3g}", f"{sigmas(wilks):.2f}σ"])
-    caption = f"Δχ² = {result.delta_chi2:.2f} over flat ΛCDM, and the chance of as much if ΛCDM is true."
+    caption = (
+        f"Δχ² = {result.delta_chi2:.2f} over flat ΛCDM with free {', '.join(null.names)}, and the chance of "
+        "as much if that is true."
+    )
     figure = Figure(
         "significance",
         "The share of ΛCDM mocks that gain more than each Δχ². A dotted line marks the data.",
@@ -117,7 +120,7 @@ def _significance(problem: Problem, settings: SignificanceSettings) -> tuple[Sig
         checks=result.checks,
         remarks=["So few mocks reach the data's Δχ² that p is rough. Raise --mocks."]
         * (result.exceeding < 10),
-        extra={"significance": {**summary, "wilks_p_value": wilks}},
+        extra={"significance": {**summary, "wilks_p_value": wilks, "null_parameters": null.names}},
     )
 
 
