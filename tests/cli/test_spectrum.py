@@ -26,3 +26,10 @@ def test_bad_settings_are_named(settings, message, tmp_path, capsys):
     assert run(["spectrum", *flags, "--out", str(tmp_path / "spectra.txt")]) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_an_existing_file_is_kept(tmp_path, capsys):
+    (tmp_path / "mine.py").write_text("my model")
+    assert run(["spectrum", "--out", str(tmp_path / "mine.py")]) == 2
+    assert "--overwrite" in capsys.readouterr().err
+    assert (tmp_path / "mine.py").read_text() == "my model"

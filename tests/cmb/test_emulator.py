@@ -75,6 +75,7 @@ def test_saving_and_loading(emulator, tmp_path):
     loaded = Emulator.load(tmp_path / "saved")
     np.testing.assert_array_equal(loaded.spectra(point), emulator.spectra(point))
     assert (loaded.error, loaded.box, loaded.fixed) == (emulator.error, BOX, {"tau": 0.06})
+    assert (loaded.origin["model"], loaded.origin["nonlinear"]) == ("lcdm", True)
     save_arrays(tmp_path / "other", {}, {"emulator": 99})
     with pytest.raises(InputError, match="format"):
         Emulator.load(tmp_path / "other")

@@ -118,3 +118,21 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_result(coarse, empty
 def test_an_address_that_is_none_is_named(coarse):
     with pytest.raises(InputError, match="No Dask scheduler"):
         Solver("nonsense://here").solve([coarse()])
+
+
+def test_a_scheduler_that_goes_away_is_named(coarse, capsys):
+    from distributed import LocalCluster
+
+    cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+
+    def close_once_asked():
+        while not cluster.scheduler.tasks:
+            time.sleep(0.02)
+        cluster.close()
+
+    closer = threading.Thread(target=close_once_asked, daemon=True)
+    closer.start()
+    with pytest.raises(InputError, match="was lost"):
+        Solver(cluster.scheduler_address).solve([coarse()])
+    closer.join()
+    assert "Waiting for workers" in capsys.readouterr().err

@@ -59,6 +59,14 @@ def test_the_emulated_posterior_is_that_of_the_solver_and_its_calls_serve_other_
         posterior.samples["r_d"][:50], HORIZON_FACTOR * drag_horizon(problem.background(samples)), rtol=1e-5
     )
 
+    astray = replace(
+        posterior, samples={**posterior.samples, "omega_cdm": posterior.samples["omega_cdm"] + 0.02}
+    )
+    assert [check.name for check in emulated.annotate(astray).checks if not check.passed] == [
+        "emulator region"
+    ]
+    assert not any("cuts the posterior" in remark for remark in posterior.remarks)
+
     other = emulate(define("lcdm", ["planck", "desi-dr1"], fixed=FIXED))
     assert other.solver.cached >= posterior.solver_calls
     assert other.solver.calls < posterior.solver_calls
@@ -92,7 +100,8 @@ def test_a_killed_fit_repeats_no_finished_call_and_refusals_are_reported(toy, mo
     assert not finished & set(asked[before:])
     posterior = emulated.annotate(solve(emulated.problem))
     assert [check.name for check in posterior.checks if not check.passed] == [
-        "the solver covers the posterior"
+        "the solver covers the posterior",
+        "emulator region",
     ]
     remarks = "\n".join(posterior.remarks)
     assert f"{len(emulated.solver.failures)} of the solver's calls gave no spectra. CLASS: tau = " in remarks

@@ -12,6 +12,7 @@ def spectrum(
     values: Annotated[list[str] | None, Parameter(name="--set")] = None,
     out: Path,
     linear: bool = False,
+    overwrite: bool = False,
 ) -> None:
     """Write a model's lensed CMB spectra: columns ell TT TE EE, with D_ell in muK^2.
 
@@ -25,6 +26,8 @@ def spectrum(
         The text file to write.
     linear
         Leave out the non-linear correction to lensing.
+    overwrite
+        Replace that file.
     """
     import numpy as np
 
@@ -43,6 +46,8 @@ def spectrum(
         given[name] = parse_number(number)
     if out.is_dir():
         raise InputError(f"--out names the file to write, but {out} is a folder.")
+    if out.exists() and not overwrite:
+        raise InputError(f"{out} exists. Choose another --out, or --overwrite.")
     loaded = load_model(model)
     result = theory.spectrum(loaded, given, theory.Settings(nonlinear=not linear))
     with atomic_path(out) as scratch:

@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from friedmann.arrays import Array, Values
 from friedmann.cmb.request import SPECTRA, Spectrum
 from friedmann.cmb.solver import Solver
 from friedmann.cmb.theory import DEFAULT, Settings, spectra
+from friedmann.cosmology.loading import load_model
 from friedmann.cosmology.model import Model
 from friedmann.errors import InputError
 from friedmann.inference.kriging import Kriging
@@ -34,6 +36,7 @@ class Emulator:
         errors: The Euclidean norm over ℓ of emulator less CLASS, in μK², at points that it was not trained
             on: a row for each point, and columns TT, TE, EE.
         rejected: How many of the points drawn had no spectrum.
+        origin: The name of the model and the solver's settings.
     """
 
     box: Mapping[str, tuple[float, float]]
@@ -43,6 +46,7 @@ class Emulator:
     angle: Array
     components: Array
     kriging: Kriging
+    origin: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def train(
@@ -87,7 +91,8 @@ class Emulator:
         emulator = cls.fit(box, fixed or {}, points[training], [solved[row] for row in training])
         predicted = emulator.spectra(dict(zip(box, points[testing].T, strict=True)))
         errors = np.linalg.norm(predicted - [solved[row].d_ell for row in testing], axis=-1)
-        return replace(emulator, errors=errors, rejected=len(results) - len(solved))
+        origin = {"model": load_model(model).name, **asdict(settings)}
+        return replace(emulator, origin=origin, errors=errors, rejected=len(results) - len(solved))
 
     @classmethod
     def fit(
@@ -136,7 +141,7 @@ class Emulator:
     def save(self, path: Path | str) -> None:
         arrays = {"errors": self.errors, "angle": self.angle, "components": self.components}
         header = {"emulator": _FORMAT, "box": self.box, "fixed": self.fixed, "rejected": self.rejected}
-        save_arrays(Path(path), arrays | self.kriging.arrays(), header)
+        save_arrays(Path(path), arrays | self.kriging.arrays(), header | {"origin": self.origin})
 
     @classmethod
     def load(cls, path: Path | str) -> "Emulator":
@@ -145,7 +150,16 @@ class Emulator:
             raise InputError(f"{path} is not a spectrum emulator of format {_FORMAT}.")
         errors, angle, components = (arrays.pop(name) for name in ("errors", "angle", "components"))
         box = {name: (low, high) for name, (low, high) in header["box"].items()}
-        return cls(box, header["fixed"], errors, header["rejected"], angle, components, Kriging(**arrays))
+        return cls(
+            box,
+            header["fixed"],
+            errors,
+            header["rejected"],
+            angle,
+            components,
+            Kriging(**arrays),
+            header.get("origin", {}),
+        )
 
     def _weights(self, values: Values | Mapping[str, float], kriging: Kriging) -> Iterator[Array]:
         points = self._points(values)

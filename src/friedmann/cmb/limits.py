@@ -33,5 +33,8 @@ def beyond_limits(background: Background) -> dict[str, Array]:
             (omega_b < 0.0073) | (omega_b > 0.03289) | (n_eff < 0.05) | (n_eff > 6.04)
         ),
         f"The massive neutrino alone has N_eff = {MASSIVE_N_EFF:.4f}": (m_nu > 0) & (n_eff < MASSIVE_N_EFF),
+        "The dark-energy density must be finite up to z = 1e14 (if an exponential overflows, use tanh)": (
+            ~np.isfinite(first)
+        ),
         f"The dark energy matters at the earliest times {why}": early,
     }

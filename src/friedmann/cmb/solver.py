@@ -1,7 +1,7 @@
 """Many calls of CLASS: cached, side by side, on this machine or on a Dask cluster."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from friedmann.cmb.build import ensure_built, processors, recipe
 from friedmann.cmb.request import Failure, Request, Spectrum, run
 from friedmann.errors import InputError
-from friedmann.progress import progress
+from friedmann.progress import console, progress
 from friedmann.storage import cache_folder, load_arrays, save_arrays
 
 
@@ -70,18 +70,22 @@ class Solver:
         try:
             from distributed import Client
         except ImportError as error:
-            raise InputError("A scheduler needs Dask: pip install 'friedmann[cluster]'.") from error
+            raise InputError("A scheduler needs Dask: `pip install distributed`.") from error
         try:
             client = Client(self.scheduler, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {self.scheduler!r}: {error}") from error
         with client:
+            if not client.nthreads():
+                console.print(f"Waiting for workers to join {self.scheduler}.")
             yield client.get_executor(pure=False)
 
     def _outcome(self, future: Future[Spectrum | Failure]) -> Spectrum | Failure:
         if self.scheduler is not None:
             from distributed import KilledWorker
 
+            if future.cancelled() or isinstance(future.exception(), CancelledError):
+                raise InputError(f"The scheduler at {self.scheduler} was lost. The same command resumes.")
             if isinstance(future.exception(), KilledWorker):
                 return Failure("Every Dask worker that took this call died", refused=False)
         return future.result()

@@ -21,6 +21,7 @@ from friedmann.inference.refine import Refined, refine
 from friedmann.parameters.space import lattice
 from friedmann.problem import Problem
 from friedmann.progress import console
+from friedmann.storage import cache_folder
 
 _LABELS = {"sigma8": r"\sigma_8", "S8": "S_8", "theta_star": r"100\,\theta_*", "z_reio": r"z_\mathrm{re}"}
 
@@ -54,7 +55,37 @@ class Emulated:
             seconds=posterior.seconds + self.seconds,
             details={**posterior.details, "emulator": emulator},
         )
-        return posterior if posterior.weights is None else self._with_derived(posterior, posterior.weights)
+        if posterior.weights is None:
+            return posterior
+        draws = posterior.draw(1000)
+        posterior = replace(
+            posterior,
+            checks=(*posterior.checks, self._familiar(draws)),
+            remarks=(*posterior.remarks, *self._walls(draws)),
+        )
+        return self._with_derived(posterior, np.asarray(posterior.weights))
+
+    def _familiar(self, draws: Array) -> Check:
+        """The sampler searches the whole prior afresh, and may find what the training did not."""
+        passed = self.refined.vouches_for(SolverLikelihood(self.problem, self.solver).features(draws))
+        detail = (
+            "The posterior lies where the emulator was trained and tested."
+            if passed
+            else "Part of the posterior lies away from the training points, and may be false. Fit each mode "
+            f"under a narrower prior; or, if you edited a likelihood, delete {cache_folder('designs')}."
+        )
+        return Check("emulator region", passed, detail)
+
+    def _walls(self, draws: Array) -> list[str]:
+        """Remarks on the limits of CLASS that the posterior presses against."""
+        space, centre = self.problem.space, draws.mean(axis=0)
+        wider = centre + 1.3 * (draws - centre)
+        background = Background(self.problem.model, space.values(wider[np.isfinite(space.log_prior(wider))]))
+        return [
+            f"CLASS, not the data, cuts the posterior here, and ln Z omits what lies beyond. {reason}."
+            for reason, holds in beyond_limits(background).items()
+            if holds.sum() > 0.005 * len(draws)
+        ]
 
     def _with_derived(self, posterior: Posterior, weights: Array) -> Posterior:
         points = self.problem.space.points(posterior.samples)

@@ -134,5 +134,5 @@ class SolverLikelihood:
 
 
 def _amplitude(values: Values) -> Array:
-    """A_s e^(−2τ) over about its measured value, so that spectra divided by it stay in units of the errors."""
+    """A_s e^(−2τ) over about its measured value, so that the emulated outputs stay in units of σ."""
     return np.asarray(np.exp(values["logA"] - 2 * values["tau"] - 2.936))

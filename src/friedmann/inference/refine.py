@@ -58,6 +58,12 @@ class Refined:
     trial: Trial
     points: Array
     rounds: int
+    expected_error: float
+    """What the surrogate itself expected at the trial's posterior samples."""
+
+    def vouches_for(self, features: Array) -> bool:
+        """Whether the surrogate knows these posterior samples about as well as those of its trial."""
+        return self.surrogate.expected_error(features) <= max(2 * self.expected_error, AIMED_ERROR / 2)
 
 
 def refine(
@@ -96,7 +102,12 @@ def refine(
                         scores[:-_PATIENCE]
                     )
                     if trial.score <= 1 or last or stalled:
-                        return Refined(surrogate, trial, asked, number + 1)
+                        expected = surrogate.kriging.expected_error(
+                            costly.features(points[:-_FRESH_IN_TAILS])
+                        )
+                        return Refined(
+                            surrogate, trial, asked, number + 1, float(np.sqrt(np.mean(expected**2)))
+                        )
                 solved = np.isfinite(found).all(axis=1)
                 new = costly.features(points[solved]), found[solved]
                 features, outputs = (

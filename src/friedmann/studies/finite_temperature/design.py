@@ -53,6 +53,7 @@ class Size:
     emulator_calls: int = 160
     fresh_calls: int = 16
     least_squares_calls: int = 6
+    posteriors: bool = False
 
 
 SIZES = {
@@ -67,6 +68,7 @@ SIZES = {
         local_points=4000,
         folds=10,
         local_epochs=1500,
+        posteriors=True,
     ),
     "paper": Size(
         "paper",
@@ -79,5 +81,6 @@ SIZES = {
         local_points=5000,
         folds=50,
         local_epochs=5000,
+        posteriors=True,
     ),
 }

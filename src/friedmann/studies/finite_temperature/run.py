@@ -10,6 +10,7 @@ from friedmann.errors import InputError, unknown_name
 from friedmann.report.folder import open_run, writing
 from friedmann.report.page import Report
 from friedmann.report.run import write_run
+from friedmann.studies.finite_temperature.bayesian import fit_posteriors, with_posteriors
 from friedmann.studies.finite_temperature.design import NAMES, SIZES, Size
 from friedmann.studies.finite_temperature.distance import Distance
 from friedmann.studies.finite_temperature.page import build_report
@@ -55,7 +56,14 @@ def reproduce(
         stage = Stages(folder.work)
         distance = Distance(wanted.spectrum(), solver or Solver())
         results = run_study(distance, size, axes, wanted.spec == PLANCK_TARGET, seed, stage)
+        posteriors = None
+        # Only Planck's own spectrum has a likelihood to go with it.
+        if size.posteriors and wanted.spec == PLANCK_TARGET:
+            with stage("Planck posteriors"):
+                posteriors = fit_posteriors(distance.solver.scheduler, seed)
         report = build_report(results, wanted.description)
+        if posteriors is not None:
+            report = with_posteriors(report, posteriors)
         with writing(folder.path):
             results.emulator.save(folder.staging / "emulator.safetensors")
             table = np.column_stack([results.solver_scan.points, results.solver_scan.distances])
