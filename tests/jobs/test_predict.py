@@ -212,3 +212,9 @@ def test_points_at_nearly_or_just_the_same_redshift_are_never_swapped():
     assert design.order("table", np.array([1, 0.4, 0.4]), np.array([20, 10, 17]), None).tolist() == [2, 1, 0]
     with pytest.raises(fr.InputError, match=r"two points at z = 0\.4 "):
         design.order("table", np.array([1, 0.4, 0.4]), None, None)
+
+
+@pytest.mark.parametrize(("labels", "name"), [("mine", "mine"), (range(31), "1")])
+def test_a_long_table_of_one_dataset_keeps_its_name(labels, name, tmp_path):
+    pd.DataFrame({"id": labels, "z": DATA.z, "H": DATA.measured}).to_csv(tmp_path / "one.csv", index=False)
+    assert fr.predict(STORED / "paramann.safetensors", tmp_path / "one.csv").datasets == [name]

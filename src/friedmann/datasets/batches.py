@@ -125,8 +125,10 @@ def _long(table: Table, design: Design) -> tuple[list[str], Array]:
     )
     label = next((column for column, name in enumerate(table.names) if _LABEL.fullmatch(name)), None)
     members: dict[str, list[int]] = {}
-    single = label is None or len(table.rows) == design.points
-    for row, name in enumerate(["1"] * len(z) if single else table.texts(label or 0)):
+    names = [] if label is None else table.texts(label)
+    # The rows of a single dataset may each have a label of their own.
+    single = not names or (len(names) == design.points and len(set(names)) > 1)
+    for row, name in enumerate(["1"] * len(z) if single else names):
         members.setdefault(unicodedata.normalize("NFC", name), []).append(row)
     rows = []
     for name, own in members.items():
