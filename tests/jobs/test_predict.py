@@ -215,6 +215,6 @@ def test_points_at_nearly_or_just_the_same_redshift_are_never_swapped():
 
 
 @pytest.mark.parametrize(("labels", "name"), [("mine", "mine"), (range(31), "1")])
-def test_a_long_table_of_one_dataset_keeps_its_name(labels, name, tmp_path):
+def test_a_long_table_of_one_dataset_keeps_its_name(trained, labels, name, tmp_path):
     pd.DataFrame({"id": labels, "z": DATA.z, "H": DATA.measured}).to_csv(tmp_path / "one.csv", index=False)
-    assert fr.predict(STORED / "paramann.safetensors", tmp_path / "one.csv").datasets == [name]
+    assert fr.predict(trained, tmp_path / "one.csv").datasets == [name]
