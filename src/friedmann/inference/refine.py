@@ -30,6 +30,7 @@ _WARMTH = 0.45  # the power of the likelihood: 1.5 times the posterior's width
 _DRAWS = 12_000
 _CLOUD = 400
 _FRESH, _FRESH_IN_TAILS = 18, 6
+_TRIAL = _FRESH + _FRESH_IN_TAILS
 _ROUNDS_BETWEEN_TRIALS = 4
 _PATIENCE = 4
 
@@ -78,47 +79,52 @@ def refine(
     `known` holds features and outputs that were paid for earlier. Each round's points are kept in the folder
     `journal` before they are evaluated, so the same call asks for the same points again.
     """
-    features, outputs = known or (np.empty((0, 0)), np.empty((0, 0)))
+    parts = [known] if known else []
     asked = np.empty((0, guess.space.dimension))
-    surrogate, last_trial = None, 0
-    scores: list[float] = []
+    trials: list[Trial] = []
+    surrogate, last_trial, last = None, 0, False
     with threadpool_limits(1, "blas"):
         for number in itertools.count():
             rng = np.random.default_rng(number)
             if surrogate is None:
-                planner = partial(_first_plan, costly, guess, features, rng)
+                planner = partial(_first_plan, costly, guess, len(known[0]) if known else 0, rng)
             else:
-                last = len(asked) + 2 * (_FRESH + _FRESH_IN_TAILS + features.shape[1]) > most_calls
                 due = last or number - last_trial > _ROUNDS_BETWEEN_TRIALS
                 planner = partial(_next_plan, costly, surrogate, due, rng)
             plan = cached_arrays(journal / f"round-{number}.safetensors", planner)
-            points, asked = plan["points"], np.vstack([asked, plan["points"]])
+            points, dimension = plan["points"], plan["cloud"].shape[1]
+            asked = np.vstack([asked, points])
             if len(points):
-                found = costly.evaluate(points)
-                if surrogate is not None and "sd" in plan:
-                    trial = _trial(costly, surrogate, points, found, plan["sd"])
-                    last_trial, scores = number, [*scores, trial.score]
-                    stalled = len(scores) > _PATIENCE and min(scores[-_PATIENCE:]) > 0.9 * min(
-                        scores[:-_PATIENCE]
-                    )
-                    if trial.score <= 1 or last or stalled:
-                        expected = surrogate.kriging.expected_error(
-                            costly.features(points[:-_FRESH_IN_TAILS])
-                        )
-                        return Refined(
-                            surrogate, trial, asked, number + 1, float(np.sqrt(np.mean(expected**2)))
-                        )
+                found, places = costly.evaluate(points), costly.features(points)
                 solved = np.isfinite(found).all(axis=1)
-                new = costly.features(points[solved]), found[solved]
-                features, outputs = (
-                    (np.vstack([features, new[0]]), np.vstack([outputs, new[1]])) if len(features) else new
-                )
-            if len(features) < plan["cloud"].shape[1] + 3:
-                raise InputError(
-                    f"Only {len(features)} of the first {len(asked)} calls of the solver succeeded."
-                )
+                parts.append((places[solved], found[solved]))
+            if surrogate is not None and "sd" in plan:
+                trials.append(_trial(costly, surrogate, points, found, plan["sd"]))
+                last_trial = number
+                if last or _finished(trials):
+                    expected = np.sqrt(
+                        np.mean(surrogate.kriging.expected_error(places[:-_FRESH_IN_TAILS]) ** 2)
+                    )
+                    return Refined(surrogate, trials[-1], asked, number + 1, float(expected))
+            features, outputs = map(np.vstack, zip(*parts, strict=True))
+            if len(features) < dimension + 3:
+                raise InputError(f"Only {len(features)} of the first {len(asked)} solver calls succeeded.")
             surrogate = Surrogate.fit(features, outputs, plan["cloud"])
+            # The budget must leave room for the next round and for a trial after it.
+            last = len(asked) + max(_TRIAL, _batch(surrogate)) + _TRIAL > most_calls
     raise AssertionError("the last round returns")
+
+
+def _finished(trials: list[Trial]) -> bool:
+    scores = [trial.score for trial in trials]
+    stalled = len(scores) > _PATIENCE and min(scores[-_PATIENCE:]) > 0.9 * min(scores[:-_PATIENCE])
+    # The solver's own scatter can hold the error between the aim and the limit.
+    return scores[-1] <= 1 or (len(trials) > 1 and trials[-1].passed) or stalled
+
+
+def _batch(surrogate: Surrogate) -> int:
+    count, dimension = surrogate.kriging.nodes.shape
+    return int(max(2 * dimension, count // 8))
 
 
 def _draws(target: Target, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -138,10 +144,10 @@ def _draws(target: Target, rng: np.random.Generator) -> tuple[Array, Array]:
     return clouds[0], clouds[1]
 
 
-def _first_plan(costly: Costly, guess: Target, known: Array, rng: np.random.Generator) -> dict[str, Array]:
+def _first_plan(costly: Costly, guess: Target, known: int, rng: np.random.Generator) -> dict[str, Array]:
     _, warm = _draws(guess, rng)
     cloud = costly.features(warm)
-    return {"cloud": cloud, "points": warm[: max(fewest_points(cloud.shape[1]) - len(known), 0)]}
+    return {"cloud": cloud, "points": warm[: max(fewest_points(cloud.shape[1]) - known, 0)]}
 
 
 def _next_plan(costly: Costly, surrogate: Surrogate, due: bool, rng: np.random.Generator) -> dict[str, Array]:
@@ -151,8 +157,7 @@ def _next_plan(costly: Costly, surrogate: Surrogate, due: bool, rng: np.random.G
     expected = 2 * surrogate.expected_error(costly.features(posterior))
     # The estimate is rough, and the calls of a failed trial are not wasted.
     if not due and expected > 2 * AIMED_ERROR:
-        count = max(2 * cloud.shape[1], len(surrogate.kriging.nodes) // 8)
-        return {"cloud": cloud, "points": warm[surrogate.kriging.most_informative(cloud, count)]}
+        return {"cloud": cloud, "points": warm[surrogate.kriging.most_informative(cloud, _batch(surrogate))]}
     fresh = posterior[:_FRESH]
     outer = np.flatnonzero(~np.isin(warm[:, 0], fresh[:, 0]))
     tails = warm[outer[surrogate.kriging.most_informative(cloud[outer], _FRESH_IN_TAILS)]]

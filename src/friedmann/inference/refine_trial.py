@@ -48,6 +48,10 @@ class Trial:
         return max(self.error / AIMED_ERROR, self.tail_error)
 
     @property
+    def passed(self) -> bool:
+        return self.error <= ALLOWED_ERROR and self.tail_error <= 1
+
+    @property
     def shifts(self) -> Array:
         """How far the true posterior's means lie from the surrogate's, in σ: ½ Cov(parameter, error)."""
         solved = np.isfinite(self.errors)
