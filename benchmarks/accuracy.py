@@ -10,7 +10,12 @@ import numpy as np
 import friedmann as fr
 from tests.fitting.references import REFERENCES
 
-PLAN = {"exact": (10, list(REFERENCES)), "metropolis": (5, ["olcdm"]), "paramann": (5, ["olcdm"])}
+PLAN = {
+    "exact": (10, list(REFERENCES)),
+    "metropolis": (5, ["olcdm"]),
+    "paramann": (5, ["olcdm"]),
+    "neural": (1, list(REFERENCES)),
+}
 
 
 def main(methods):

@@ -11,9 +11,10 @@ from friedmann.cosmology.sound_horizon import drag_horizon
 from friedmann.errors import InputError
 from friedmann.fitting.define import define
 from friedmann.fitting.methods import solve
-from friedmann.fitting.spectra import emulate
+from friedmann.fitting.spectra import check_interval_ends, emulate
 from friedmann.fitting.spectra_history import History
 from friedmann.fitting.spectra_likelihood import SolverLikelihood
+from friedmann.inference.profile import profile_likelihood
 from friedmann.inference.weights import effective_size, log_mean, moments, normalised
 from tests.fitting.toy_solver import HORIZON_FACTOR, ToySpectra
 
@@ -131,3 +132,11 @@ def test_cpl_written_by_a_user_is_the_same_fit_as_the_built_in(data_folder):
 def test_what_has_no_spectra_is_refused_before_any_call(model, options, message, data_folder):
     with pytest.raises(InputError, match=message):
         emulate(define(model, "planck", **options))
+
+
+def test_a_profile_is_checked_against_the_solver(toy):
+    problem = emulate(define("lcdm", "planck", fixed=FIXED)).problem
+    curve = profile_likelihood(problem.target, solve(problem, ess=1000), "H0", 0)
+    inside = curve.points[curve.delta_chi2 < 4][::8]
+    assert check_interval_ends(problem, inside).passed
+    assert not check_interval_ends(problem, inside * [1.1, 1.2, 1, 1]).passed

@@ -18,6 +18,7 @@ from friedmann.fitting.spectra_history import History
 from friedmann.fitting.spectra_likelihood import SolverLikelihood
 from friedmann.inference.posterior import Check, Estimate, Posterior
 from friedmann.inference.refine import Refined, refine
+from friedmann.inference.refine_trial import ALLOWED_ERROR
 from friedmann.parameters.space import lattice
 from friedmann.problem import Problem
 from friedmann.progress import console
@@ -160,6 +161,19 @@ def emulate(problem: Problem, scheduler: str | None = None) -> Emulated:
     history.share(refined.points)
     emulated = likelihood.with_theory(refined.surrogate)
     return Emulated(emulated, refined, likelihood.solver, time.perf_counter() - started)
+
+
+def check_interval_ends(problem: Problem, points: Array) -> Check:
+    """Run CLASS at a profile's best fit and interval ends, which may lie outside the trained posterior."""
+    likelihood = SolverLikelihood(problem, Solver())
+    outputs = likelihood.evaluate(points)
+    solved = np.isfinite(outputs).all()
+    error = np.abs(likelihood.chi2(points, outputs) - problem.chi2(points)).max() if solved else np.inf
+    passed = error <= 2 * ALLOWED_ERROR
+    detail = (
+        f"χ² is off by at most {error:.2f} on {len(points)} calls of CLASS, at the best fit and the ends."
+    )
+    return Check("emulator at the intervals", passed, detail + " Use the posterior instead." * (not passed))
 
 
 def _require_carried(likelihood: SolverLikelihood) -> None:

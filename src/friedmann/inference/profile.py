@@ -22,6 +22,7 @@ class Profile:
     """χ² minimised over all other parameters, within their priors, at each value of one.
 
     Attributes:
+        points: The sampled parameters at which each value has its least χ², one row per value.
         delta_chi2: Above the minimum. Gaussian priors on the other parameters count as data.
         intervals: For each confidence level, the (lower, upper) ranges in which Δχ² is under its bound.
             An end is None where the profile stays under it as far as the prior or the model reaches.
@@ -29,6 +30,7 @@ class Profile:
 
     parameter: str
     values: Array
+    points: Array
     delta_chi2: Array
     best: float
     chi2_min: float
@@ -138,6 +140,7 @@ def profile_likelihood(target: Target, posterior: Posterior, parameter: str, see
     return Profile(
         parameter,
         physical(curve.values),
+        scaled.to_points(curve.points),
         curve.delta_chi2,
         float(best[0, column]),
         float(target.chi2(best)[0]),

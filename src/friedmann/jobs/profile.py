@@ -75,6 +75,13 @@ def _profile(problem: Problem, settings: ProfileSettings) -> tuple[Profile, Repo
         ["Confidence", "Lower", "Upper"],
         rows,
     )
+    checks = []
+    if "spectra" in problem.needs:
+        from friedmann.fitting.spectra import check_interval_ends
+
+        places = [curve.best, *(end for row in rows for end in row[1:] if end != "open")]
+        nearest = np.abs(curve.values[:, None] - np.array(places)).argmin(axis=0)
+        checks.append(check_interval_ends(problem, curve.points[nearest]))
     remarks = []
     if any("open" in row for row in rows):
         remarks.append(
@@ -100,6 +107,7 @@ def _profile(problem: Problem, settings: ProfileSettings) -> tuple[Profile, Repo
         title=f"Profile of {name}: {fitted.title}",
         headline=[table],
         sections=[Section("Profile likelihood", [figure]), *fitted.sections],
+        checks=checks,
         remarks=remarks,
         extra={"profile": summary},
     )
