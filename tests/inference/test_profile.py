@@ -80,3 +80,13 @@ def test_a_wall_that_the_posterior_stops_short_of_is_no_limit():
     target = Target(space([Uniform(0, 1)]), lambda x: -((np.maximum(x[:, 0] - 0.95, 0) / 0.003) ** 2))
     (remark,) = prior_limits(target, exact.infer(target, 0, ess=1000))
     assert "its prior at 0, so" in remark
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_numerical_noise_does_not_split_an_interval(seed):
+    def log_likelihood(x):
+        return -(x[:, 0] ** 2) / 2 + 2e-4 * np.sin(1e5 * x[:, 0] + seed)
+
+    curve = profile_of(Target(space([Uniform(-9, 9)]), log_likelihood), "x0")
+    np.testing.assert_allclose(curve.intervals["68.3%"], [(-1, 1)], atol=0.005)
+    np.testing.assert_allclose(curve.intervals["95%"], [(-1.96, 1.96)], atol=0.005)

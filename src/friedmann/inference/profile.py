@@ -1,6 +1,7 @@
 """The profile likelihood of one parameter, with its intervals."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from friedmann.parameters.priors import Gaussian
 # Δχ² that bounds each confidence level for one parameter (Wilks 1938).
 LEVELS = {"68.3%": 1.0, "95%": 3.841459}
 _FAR = 9.0
+_NOISE = 0.005  # in √Δχ²
 _GRID, _CANDIDATES, _SEARCHES = 21, 200, 2
 
 
@@ -85,6 +87,10 @@ class _Curve:
         """
         excess = np.sqrt(self.delta_chi2) - np.sqrt(level)
         left = np.flatnonzero((excess[:-1] < 0) != (excess[1:] < 0))
+        # Where points crowd round one crossing, the optimiser's noise makes it three.
+        for first, second in pairwise(left.tolist()):
+            if first in left and np.abs(excess[first + 1 : second + 1]).max() < _NOISE:
+                left = np.setdiff1d(left, [first, second])
         rise = excess[left + 1] - excess[left]
         walls = np.isinf(rise)
         share = np.divide(-excess[left], rise, out=np.full(len(left), 0.5), where=~walls)
