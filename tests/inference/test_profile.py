@@ -3,8 +3,9 @@ import pytest
 
 from friedmann.inference import exact
 from friedmann.inference.climbing import best_fit
+from friedmann.inference.coordinates import Scaled
 from friedmann.inference.prior_limits import prior_limits
-from friedmann.inference.profile import profile_likelihood
+from friedmann.inference.profile import _Curve, profile_likelihood
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Gaussian, Uniform
 from tests.inference.known_posteriors import CASES, space
@@ -82,11 +83,8 @@ def test_a_wall_that_the_posterior_stops_short_of_is_no_limit():
     assert "its prior at 0, so" in remark
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_numerical_noise_does_not_split_an_interval(seed):
-    def log_likelihood(x):
-        return -(x[:, 0] ** 2) / 2 + 2e-4 * np.sin(1e5 * x[:, 0] + seed)
-
-    curve = profile_of(Target(space([Uniform(-9, 9)]), log_likelihood), "x0")
-    np.testing.assert_allclose(curve.intervals["68.3%"], [(-1, 1)], atol=0.005)
-    np.testing.assert_allclose(curve.intervals["95%"], [(-1.96, 1.96)], atol=0.005)
+def test_noise_at_a_crossing_does_not_split_an_interval():
+    curve = _Curve(Scaled(Target(space([Uniform(0, 1)]))), 0, np.array([[0.0], [1]]), None)
+    curve.points = np.array([[0.5, 0.59999, 0.6, 0.60001, 0.7, 0.8]]).T
+    curve.heights = -np.array([0, 1.0001, 0.9999, 1.0002, 4, 0.25]) / 2
+    np.testing.assert_allclose(curve.crossings(1.0)[0], [0.6, 0.7 + 0.1 / 1.5], atol=1e-4)
