@@ -11,6 +11,7 @@ def finite_temperature(
     size: Literal["quick", "paper"] = "quick",
     target: str = "planck",
     scan: list[str] | None = None,
+    posteriors: bool = False,
     seed: int = 0,
     out: Path | None = None,
     overwrite: bool = False,
@@ -29,6 +30,9 @@ def finite_temperature(
         solver, such as lcdm or finite-temperature:H0=68,Omega_Lambda3=0.01.
     scan
         P=LOW:HIGH:COUNT, an axis of the small grid that CLASS itself scans. Repeat it for more.
+    posteriors
+        Add the fits to Planck and DESI: the terms' posterior, the Bayes factor and the Hubble tension. The
+        paper-size study of Planck's spectrum always has them.
     seed
         The same seed gives the same numbers.
     out
@@ -42,11 +46,16 @@ def finite_temperature(
     from friedmann.jobs.naming import default_folder
     from friedmann.studies.finite_temperature.run import reproduce
 
-    out = out or default_folder(
-        "finite-temperature", {"size": size, "target": target, "scan": scan, "seed": seed}
-    )
-    solver = Solver(scheduler)
+    job = {"size": size, "target": target, "scan": scan, "posteriors": posteriors, "seed": seed}
+    out = out or default_folder("finite-temperature", job)
     report = reproduce(
-        out, size, target=target, scan=scan or (), seed=seed, solver=solver, overwrite=overwrite
+        out,
+        size,
+        target=target,
+        scan=scan or (),
+        posteriors=posteriors,
+        seed=seed,
+        solver=Solver(scheduler),
+        overwrite=overwrite,
     )
     return conclude(report, out)

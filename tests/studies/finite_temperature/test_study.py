@@ -20,16 +20,10 @@ from friedmann.studies.finite_temperature.run import reproduce
 from friedmann.studies.finite_temperature.stages import Stages
 from friedmann.studies.finite_temperature.study import run_study
 from friedmann.studies.finite_temperature.target import read_target
-from tests.studies.finite_temperature.toy import SCATTER, TINY, toy_solver
+from tests.studies.finite_temperature.toy import SCATTER, TINY, use_toy
 
 LCDM = "lcdm:H0=67.9,tau=0.056"
 SCAN = ["H0=67.9:69.9:3"]
-
-
-def use_toy(patch, cache):
-    patch.setenv("FRIEDMANN_CACHE", str(cache))
-    patch.setattr(solver, "run", toy_solver)
-    patch.setattr(solver, "ensure_built", lambda: None)
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +70,7 @@ def test_report_has_every_figure_and_owns_up_to_its_size_and_to_a_crash(folder):
     assert "This is the tiny study" in page
     assert "gave no spectrum: 1" in page
     assert "depend on the gauge" in page
+    assert "--posteriors adds" in page
 
 
 def test_solver_scan_and_optima_hold_the_solvers_own_distances(folder, toy):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from friedmann.cmb import solver
 from friedmann.cmb.request import ELL, LOG_A, Failure, Spectrum
 from friedmann.studies.finite_temperature.design import Size
 
@@ -48,3 +49,9 @@ def toy_solver(request, time_limit):
     tt += np.random.default_rng(int(request.key(), 16)).normal(0, SCATTER / np.sqrt(len(ELL)), len(ELL))
     derived = {"r_drag": 147.0, "theta_star": 1.04 + shifts[2], "z_reio": 7.7, "sigma8": 0.8}
     return Spectrum(np.array([tt, tt / 50, tt / 100]), derived)
+
+
+def use_toy(patch, cache):
+    patch.setenv("FRIEDMANN_CACHE", str(cache))
+    patch.setattr(solver, "run", toy_solver)
+    patch.setattr(solver, "ensure_built", lambda: None)

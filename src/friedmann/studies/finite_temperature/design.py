@@ -53,7 +53,6 @@ class Size:
     emulator_calls: int = 160
     fresh_calls: int = 16
     least_squares_calls: int = 6
-    posteriors: bool = False
 
 
 SIZES = {
@@ -68,7 +67,6 @@ SIZES = {
         local_points=4000,
         folds=10,
         local_epochs=1500,
-        posteriors=True,
     ),
     "paper": Size(
         "paper",
@@ -81,6 +79,5 @@ SIZES = {
         local_points=5000,
         folds=50,
         local_epochs=5000,
-        posteriors=True,
     ),
 }

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,7 @@ def reproduce(
     *,
     target: str | os.PathLike[str] = PLANCK_TARGET,
     scan: Sequence[str] = (),
+    posteriors: bool = False,
     seed: int = 0,
     solver: Solver | None = None,
     overwrite: bool = False,
@@ -36,6 +38,8 @@ def reproduce(
         size: "quick", or "paper" for the paper's counts and epochs.
         target: "planck", a spectrum file, or a point for the solver such as "lcdm:H0=68,tau=0.06".
         scan: The axes of the grid that CLASS itself scans, each as "P=LOW:HIGH:COUNT".
+        posteriors: Add the fits to Planck and DESI, which take longer than all of the quick study. The
+            paper-size study of Planck's spectrum always has them.
         seed: For the networks and the annealing. The spectra do not depend on it.
     """
     if isinstance(size, str):
@@ -45,25 +49,28 @@ def reproduce(
     if seed < 0:
         raise InputError(f"The seed cannot be negative, and is {seed}.")
     axes, wanted = read_axes(scan), read_target(os.fspath(target))
+    is_planck = wanted.spec == PLANCK_TARGET
+    posteriors = posteriors or (is_planck and size.name == "paper")
     job = {
         "study": "finite-temperature",
         "size": size.name,
         "target": wanted.spec,
         "scan": scan,
+        "posteriors": posteriors,
         "seed": seed,
     }
     with open_run(out, job, overwrite) as folder:
         stage = Stages(folder.work)
         distance = Distance(wanted.spectrum(), solver or Solver())
-        results = run_study(distance, size, axes, wanted.spec == PLANCK_TARGET, seed, stage)
-        posteriors = None
-        # Only Planck's own spectrum has a likelihood to go with it.
-        if size.posteriors and wanted.spec == PLANCK_TARGET:
+        results = run_study(distance, size, axes, is_planck, seed, stage)
+        if posteriors:
             with stage("Planck posteriors"):
-                posteriors = fit_posteriors(distance.solver.scheduler, seed)
-        report = build_report(results, wanted.description)
-        if posteriors is not None:
-            report = with_posteriors(report, posteriors)
+                fits = fit_posteriors(distance.solver.scheduler, seed)
+            report = with_posteriors(build_report(results, wanted.description), fits)
+        else:
+            report = build_report(results, wanted.description)
+            hint = "--posteriors adds the terms' posterior from Planck and DESI, and their Bayes factor."
+            report = replace(report, remarks=[*report.remarks, hint])
         with writing(folder.path):
             results.emulator.save(folder.staging / "emulator.safetensors")
             table = np.column_stack([results.solver_scan.points, results.solver_scan.distances])
