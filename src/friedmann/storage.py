@@ -78,7 +78,8 @@ def cached_arrays(path: Path, compute: Callable[[], Mapping[str, Array]]) -> dic
     """The arrays kept at `path`, else `compute()`. A corrupt or read-only cache costs only time."""
     with suppress(InputError):
         return load_arrays(path)[0]
-    arrays = dict(compute())
+    # Sums round by the layout in memory, so a first run gets the layout that later ones will read.
+    arrays = {name: np.asarray(array, order="C") for name, array in compute().items()}
     with suppress(OSError):
         save_arrays(path, arrays, {})
     return arrays

@@ -82,6 +82,10 @@ class Spectrum:
     d_ell: Array
     derived: Mapping[str, float]
 
+    def __post_init__(self) -> None:
+        # Sums round by the layout in memory, and a fresh spectrum must give the bits of a cached one.
+        object.__setattr__(self, "d_ell", np.ascontiguousarray(self.d_ell))
+
     @property
     def tt(self) -> Array:
         return np.asarray(self.d_ell[0])

@@ -48,7 +48,8 @@ def toy_solver(request, time_limit):
     tt = amplitude * (1500 + 4000 * np.exp(-(((ELL - 220) / 100) ** 2))) * (1 + shifts @ waves)
     tt += np.random.default_rng(int(request.key(), 16)).normal(0, SCATTER / np.sqrt(len(ELL)), len(ELL))
     derived = {"r_drag": 147.0, "theta_star": 1.04 + shifts[2], "z_reio": 7.7, "sigma8": 0.8}
-    return Spectrum(np.array([tt, tt / 50, tt / 100]), derived)
+    # Laid out as CLASS writes it, which is not as the cache does.
+    return Spectrum(np.column_stack([tt, tt / 50, tt / 100]).T, derived)
 
 
 def use_toy(patch, cache):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from friedmann.arrays import Array
 from friedmann.cmb.emulator import Emulator
@@ -97,8 +98,6 @@ def locate(distance: Distance) -> Point:
 
 def smooth_minimum(emulator: Emulator, target: Array, free: Sequence[str]) -> tuple[Point, float]:
     """The emulator's least distance inside its box. It averages over the solver's scatter."""
-    from scipy.optimize import least_squares
-
     centre = {name: (low + high) / 2 for name, (low, high) in emulator.box.items()}
 
     def residual(step: Array) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from friedmann.cmb.solver import Solver
 from friedmann.errors import InputError, unknown_name
@@ -59,7 +60,8 @@ def reproduce(
         "posteriors": posteriors,
         "seed": seed,
     }
-    with open_run(out, job, overwrite) as folder:
+    # Training magnifies rounding, which with more threads would depend on the number of processors.
+    with open_run(out, job, overwrite) as folder, threadpool_limits(1, "blas"):
         stage = Stages(folder.work)
         distance = Distance(wanted.spectrum(), solver or Solver())
         results = run_study(distance, size, axes, is_planck, seed, stage)
