@@ -16,8 +16,8 @@ OBSERVED, POSTERIOR = [0.0, 1, 2, 1], {"mu": (1, 0.5)}
 PRIOR = fr.Uniform(-3, 5)
 
 
-def quick(simulator, **options):
-    return fr.fit(simulator, OBSERVED, **{"method": "paramann", "simulations": 20_000} | options)
+def fitted(simulator, **options):
+    return fr.fit(simulator, OBSERVED, method="paramann", **options)
 
 
 def test_a_numpy_simulator_with_a_fixed_value():
@@ -25,14 +25,14 @@ def test_a_numpy_simulator_with_a_fixed_value():
     def normals(mu, sigma, rng, count=4):
         return rng.normal(mu, sigma, count)
 
-    posterior = quick(normals, fixed={"sigma": 1})
+    posterior = fitted(normals, fixed={"sigma": 1})
     assert_close(posterior.parameters, POSTERIOR, 0.15, 0.1)
     assert posterior.passed
 
 
 def test_a_jax_simulator():
     simulator = fr.simulator(mu=PRIOR)(lambda mu, key: mu + jax.random.normal(key, (4,)))
-    assert_close(quick(simulator).parameters, POSTERIOR, 0.15, 0.1)
+    assert_close(fitted(simulator).parameters, POSTERIOR, 0.15, 0.1)
     assert not jax.config.jax_enable_x64
 
 
@@ -47,7 +47,7 @@ def test_draws_that_raise_or_give_nan_are_counted_and_cut_the_posterior():
             raise KeyError("too small")
         return np.nan if mu > 4 else rng.normal(mu, 1, 4)
 
-    posterior = quick(fragile)
+    posterior = fitted(fragile)
     assert posterior.details["failed_simulations"] == len(failures)
     assert any(f"{len(failures):,} of" in remark and "too small" in remark for remark in posterior.remarks)
     assert_close(
@@ -69,11 +69,11 @@ def test_draws_that_raise_or_give_nan_are_counted_and_cut_the_posterior():
 )
 def test_a_broken_simulator_gets_one_message(function, message):
     with pytest.raises(fr.InputError, match=message):
-        quick(fr.simulator(mu=PRIOR)(function))
+        fitted(fr.simulator(mu=PRIOR)(function))
 
 
 def test_a_simulator_that_ignores_its_parameters_returns_the_prior():
-    posterior = quick(fr.simulator(mu=PRIOR)(lambda mu, rng: np.array(OBSERVED)))
+    posterior = fitted(fr.simulator(mu=PRIOR)(lambda mu, rng: np.array(OBSERVED)))
     assert_close(posterior.parameters, {"mu": (1, 8 / np.sqrt(12))})
 
 
@@ -94,7 +94,7 @@ def test_from_the_command_line_and_again_from_its_run_file(tmp_path, monkeypatch
     source = "mock = fr.simulator(mu=fr.Uniform(-9, 9))(lambda mu, rng: rng.normal(mu, 1, 4))"
     Path("mine.py").write_text(f"import friedmann as fr\n{source}")
     np.savetxt("seen.txt", OBSERVED)
-    options = "--data seen.txt --prior mu=-3:5 --method paramann --simulations 10000 --out first"
+    options = "--data seen.txt --prior mu=-3:5 --method paramann --simulations 60000 --out first"
     assert run(["fit", "--simulator", "mine.py:mock", *options.split()]) == 0
     assert run(["fit", "--config", "first/run.toml", "--out", "again"]) == 0
     assert fr.load("first")["mu"] == fr.load("again")["mu"]
