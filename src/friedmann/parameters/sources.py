@@ -4,6 +4,8 @@ import ast
 import sys
 import traceback
 from contextvars import ContextVar
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -60,8 +62,9 @@ def _run(path: Path, name: str) -> ModuleType:
         source = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    module = ModuleType(f"friedmann_user_{path.stem}")
-    module.__file__ = str(path.resolve())
+    loader = SourceFileLoader(f"friedmann_user_{path.stem}", str(path.resolve()))
+    module = module_from_spec(ModuleSpec(loader.name, loader))
+    module.__file__ = loader.path
     folder = str(path.resolve().parent)
     # As for a script, its neighbours can be imported. Dataclasses look the module up while it runs; it is
     # withdrawn afterwards, so that cloudpickle sends its functions to workers by value.
@@ -69,7 +72,7 @@ def _run(path: Path, name: str) -> ModuleType:
     sys.modules[module.__name__] = module
     token = _loading.set(True)
     try:
-        exec(compile(source, module.__file__, "exec"), vars(module))
+        exec(compile(source, loader.path, "exec"), vars(module))
     except _JobStarted as stop:
         line = traceback.extract_tb(stop.__traceback__)[1].lineno or 0
         if name not in vars(module) or _bound_after(source, line) & vars(module).keys():
