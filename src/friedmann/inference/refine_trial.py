@@ -48,8 +48,16 @@ class Trial:
         return max(self.error / AIMED_ERROR, self.tail_error)
 
     @property
+    def accurate(self) -> bool:
+        return self.error <= ALLOWED_ERROR
+
+    @property
+    def unwalled(self) -> bool:
+        return self.tail_error <= 1
+
+    @property
     def passed(self) -> bool:
-        return self.error <= ALLOWED_ERROR and self.tail_error <= 1
+        return self.accurate and self.unwalled
 
     @property
     def shifts(self) -> Array:
@@ -64,21 +72,20 @@ class Trial:
         """The verdicts, for a posterior of the parameters `names`."""
         solved = int((~np.isnan(self.errors)).sum())
         shifts = ", ".join(f"{name} {shift:+.3f}" for name, shift in zip(names, self.shifts, strict=True))
-        accurate, unwalled = self.error <= ALLOWED_ERROR, self.tail_error <= 1
         advice = " Narrow the priors, or add data that close the widest degeneracy."
         return [
             Check(
                 "emulator error",
-                accurate,
+                self.accurate,
                 f"χ² is off by {self.error:.3f} rms (at most {ALLOWED_ERROR}) on {solved} fresh solver "
                 f"calls at posterior samples. That shifts the means, in σ, by: {shifts}."
-                + ("" if accurate else advice),
+                + ("" if self.accurate else advice),
             ),
             Check(
                 "emulator in the tails",
-                unwalled,
+                self.unwalled,
                 f"Out to Δχ² = {self.tail_depths.max():.0f}, χ² is off by at most "
                 f"{np.nanmax(np.abs(self.tail_errors), initial=0):.2f}."
-                + ("" if unwalled else " The tails may be cut short or too long." + advice),
+                + ("" if self.unwalled else " The tails may be cut short or too long." + advice),
             ),
         ]

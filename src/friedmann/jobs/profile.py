@@ -79,7 +79,8 @@ def _profile(problem: Problem, settings: ProfileSettings) -> tuple[Profile, Repo
     if "spectra" in problem.needs:
         from friedmann.fitting.spectra import check_interval_ends
 
-        places = [curve.best, *(end for row in rows for end in row[1:] if end != "open")]
+        spans = [span for intervals in curve.intervals.values() for span in intervals]
+        places = [curve.best, *(end for span in spans for end in span if end is not None)]
         nearest = np.abs(curve.values[:, None] - np.array(places)).argmin(axis=0)
         checks.append(check_interval_ends(problem, curve.points[nearest]))
     remarks = []

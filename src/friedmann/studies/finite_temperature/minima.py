@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares  # Early, so that the study's thread limit reaches SciPy's BLAS.
 
 from friedmann.arrays import Array
 from friedmann.cmb.emulator import Emulator
