@@ -22,7 +22,7 @@ from commands import Commands
 from late_time import COMMAND
 
 import friedmann as fr
-from friedmann.cmb.build import ensure_built
+from friedmann.theory.solver.build import ensure_built
 
 DESI = ["planck", "act-planck-lensing", "desi-dr2"]
 ALL = [*DESI, "des-y5"]
@@ -172,7 +172,8 @@ def cobaya():
     from cobaya.run import run
     from cobaya.theory import Theory
 
-    from friedmann.cmb import precision, theory
+    from friedmann.cmb import theory
+    from friedmann.theory.solver import settings as precision
 
     data, calls = ["planck", "desi-dr2"], []
     before = sum(os.times()[:4])

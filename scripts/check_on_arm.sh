@@ -34,7 +34,7 @@ emulate() {
 
 echo "A spectrum on ARM, against this machine's"
 on_arm=(env FRIEDMANN_CACHE="$arm/cache" CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++)
-built="$("${on_arm[@]}" python -c 'from friedmann.cmb.build import ensure_built; print(ensure_built())')"
+built="$("${on_arm[@]}" python -c 'from friedmann.theory.solver.build import ensure_built; print(ensure_built())')"
 [ -e "$built/aarch64" ] || mv "$built/solver" "$built/aarch64"
 emulate "$built/solver" "$built/aarch64"
 python - "$arm/cache" <<'END'
@@ -42,7 +42,7 @@ import os
 import sys
 
 import friedmann as fr
-from friedmann.cmb.request import run
+from friedmann.theory.solver.request import run
 from friedmann.cmb.theory import requests
 
 (request,) = requests(fr.load_model("cpl"), {"w0": -0.8, "wa": -0.6, "Omega_k": -0.01})

@@ -11,9 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 import friedmann as fr
-from friedmann.cmb import precision, theory
-from friedmann.cmb.request import Spectrum
-from friedmann.cmb.solver import Solver
+from friedmann.cmb import theory
 from friedmann.cosmology.models.catalogue import cpl, lcdm
 from friedmann.emulation.pretrained import Pretrained
 from friedmann.problem.emulated import shipped
@@ -22,6 +20,9 @@ from friedmann.problem.emulated.likelihood import results
 from friedmann.problem.emulated.summaries import Summaries, summarise
 from friedmann.storage import fingerprint, save_arrays
 from friedmann.theory import Predictions
+from friedmann.theory.solver import settings as precision
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.request import Spectrum
 
 # For each set of universes: how many there are, and their scatter.
 SETS = {"wide": (300, 1.0), "narrow": (30, 0.8)}

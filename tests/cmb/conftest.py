@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from friedmann.cmb.build import ensure_built
 from friedmann.cmb.theory import AUTHORS, requests
 from friedmann.cosmology.models.catalogue import lcdm
+from friedmann.theory.solver.build import ensure_built
 
 COARSE = {
     "l_linstep": 100,

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import friedmann as fr
-from friedmann.cmb.precision import HIGH, STANDARD
 from friedmann.cmb.theory import Settings, complete, spectra
 from friedmann.cosmology.models.catalogue import lcdm
 from friedmann.datasets.cmb.likelihood import GaussianShape
 from friedmann.theory import SPECTRUM_NAMES, Predictions
+from friedmann.theory.solver.settings import HIGH, STANDARD
 
 pytestmark = pytest.mark.solver
 

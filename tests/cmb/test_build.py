@@ -11,13 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from friedmann.cmb import build
-from friedmann.cmb.request import ELL, Request, run
-from friedmann.cmb.solver import Solver
-from friedmann.cmb.tables import LOG_A, Component
 from friedmann.cmb.theory import AUTHORS, requests
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.errors import InputError
+from friedmann.theory.solver import build
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.request import ELL, Request, run
+from friedmann.theory.solver.tables import LOG_A, Component
 
 PACKAGE = f"classy-{build.VERSION}.tar.gz"
 
@@ -121,7 +121,7 @@ def test_a_program_that_cannot_load_says_why(tmp_path, monkeypatch):
         "#!/bin/sh\necho 'libm.so.6: version GLIBC_2.38 not found' >&2\nexit 1\n"
     )
     (tmp_path / build.PROGRAM).chmod(0o755)
-    monkeypatch.setattr("friedmann.cmb.request.ensure_built", lambda: tmp_path)
+    monkeypatch.setattr("friedmann.theory.solver.request.ensure_built", lambda: tmp_path)
     failure = run(Request({}, None, 2.7255), time_limit=1)
     assert "GLIBC_2.38 not found" in failure.reason
     assert not failure.refused
@@ -131,7 +131,7 @@ def test_a_program_that_cannot_load_says_why(tmp_path, monkeypatch):
 def test_a_damaged_build_names_the_folder_to_delete(tmp_path, monkeypatch, program):
     (tmp_path / build.PROGRAM).write_text(program)
     (tmp_path / build.PROGRAM).chmod(0o755)
-    monkeypatch.setattr("friedmann.cmb.request.ensure_built", lambda: tmp_path)
+    monkeypatch.setattr("friedmann.theory.solver.request.ensure_built", lambda: tmp_path)
     with pytest.raises(InputError, match=re.escape(f"Delete {tmp_path} to")):
         run(Request({}, None, 2.7255), time_limit=1)
 

@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from friedmann.cmb import solver
 from friedmann.cmb.emulator import Emulator
-from friedmann.cmb.request import ELL, Failure, Spectrum
 from friedmann.cosmology.models.catalogue import lcdm
 from friedmann.errors import InputError
 from friedmann.storage import save_arrays
+from friedmann.theory.solver import calls as solver
+from friedmann.theory.solver.request import ELL, Failure, Spectrum
 
 BOX = {"H0": (64.0, 71.0), "omega_cdm": (0.115, 0.125), "logA": (3.0, 3.1)}
 STORED = Path(__file__).with_name("emulator-format-1.safetensors")

@@ -7,10 +7,10 @@ import numpy as np
 import psutil
 import pytest
 
-from friedmann.cmb.build import PROGRAM
-from friedmann.cmb.request import Failure, Spectrum
-from friedmann.cmb.solver import Solver
 from friedmann.errors import InputError
+from friedmann.theory.solver.build import PROGRAM
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.request import Failure, Spectrum
 
 pytestmark = [pytest.mark.solver, pytest.mark.usefixtures("empty_cache")]
 
@@ -70,7 +70,7 @@ def test_workers_of_a_plain_script_end_when_it_is_killed(coarse, tmp_path):
     slow = coarse(k_step_sub=0.001).settings
     script = tmp_path / "plain.py"
     script.write_text(
-        "from friedmann.cmb.request import Request\nfrom friedmann.cmb.solver import Solver\n"
+        "from friedmann.theory.solver.request import Request\nfrom friedmann.theory.solver.calls import Solver\n"
         f"Solver().solve([Request({slow!r}, None, 2.7255)])\n"
     )
     with subprocess.Popen([sys.executable, script]) as parent:

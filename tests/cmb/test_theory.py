@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 import friedmann as fr
-from friedmann.cmb.precision import HIGH, STANDARD, settings_for
-from friedmann.cmb.request import Failure
-from friedmann.cmb.solver import Solver
-from friedmann.cmb.tables import LOG_A, Component
 from friedmann.cmb.theory import AUTHORS, EXTENSIONS, PLANCK, Settings, requests, spectra, spectrum
 from friedmann.cmb.thermal import hubble_at_temperature
 from friedmann.cosmology.model import dark_energy, expansion
 from friedmann.cosmology.models.catalogue import cpl, finite_temperature, lcdm
 from friedmann.errors import InputError
 from friedmann.theory import Windows
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.request import Failure
+from friedmann.theory.solver.settings import HIGH, STANDARD, settings_for
+from friedmann.theory.solver.tables import LOG_A, Component
 
 
 @fr.ode({"rho": lambda Omega_de: Omega_de}, dark_energy=lambda rho: rho, perturbations="ppf")
@@ -139,7 +139,7 @@ def test_what_class_cannot_carry_is_refused_with_the_reason(density, reason):
     ],
 )
 def test_bad_input_is_named_before_any_call(model, values, message, monkeypatch):
-    monkeypatch.setattr("friedmann.cmb.solver.ensure_built", lambda: pytest.fail("CLASS was asked"))
+    monkeypatch.setattr("friedmann.theory.solver.calls.ensure_built", lambda: pytest.fail("CLASS was asked"))
     with pytest.raises(InputError, match=message):
         spectrum(model, values)
 

@@ -42,9 +42,9 @@ def finite_temperature(
     scheduler
         The address of a Dask scheduler, for the calls of CLASS.
     """
-    from friedmann.cmb.solver import Solver
     from friedmann.jobs.naming import default_folder
     from friedmann.studies.finite_temperature.run import reproduce
+    from friedmann.theory.solver.calls import Solver
 
     job = {"size": size, "target": target, "scan": scan, "posteriors": posteriors, "seed": seed}
     out = out or default_folder("finite-temperature", job)

@@ -41,6 +41,7 @@ def spectrum(
     from friedmann.errors import InputError
     from friedmann.parameters.assignments import parse_values
     from friedmann.storage import atomic_path
+    from friedmann.theory.solver.settings import Settings
 
     given = parse_values(values or ())
     if out.is_dir():
@@ -48,7 +49,7 @@ def spectrum(
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another --out, or --overwrite.")
     loaded = load_model(model)
-    result = theory.spectrum(loaded, given, theory.Settings(nonlinear=not linear, ell_max=ell_max))
+    result = theory.spectrum(loaded, given, Settings(nonlinear=not linear, ell_max=ell_max))
     with atomic_path(out) as scratch:
         rows = np.column_stack([result.ell, *result.d_ell])
         np.savetxt(

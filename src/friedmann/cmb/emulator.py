@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.cmb.request import SPECTRA, Spectrum
-from friedmann.cmb.solver import Solver
-from friedmann.cmb.theory import DEFAULT, Settings, spectra
+from friedmann.cmb.theory import spectra
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.loading import load_model
 from friedmann.emulation.kriging import Kriging
 from friedmann.errors import InputError
 from friedmann.storage import load_arrays, save_arrays
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.request import SPECTRA, Spectrum
+from friedmann.theory.solver.settings import DEFAULT, Settings
 
 _FORMAT = 1
 _COMPONENTS = 40

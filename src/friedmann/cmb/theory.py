@@ -1,22 +1,22 @@
 """From a model and its parameter values to what CLASS is asked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.cmb import options, tabulate
-from friedmann.cmb.limits import EARLY_SHARE, beyond_limits
-from friedmann.cmb.request import Failure, Request, Spectrum
-from friedmann.cmb.solver import Solver
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.diagnosis import refuse_names_of_spectra, require_curvature_term
-from friedmann.cosmology.fluids import MASSIVE_N_EFF, T_CMB, massive_species
+from friedmann.cosmology.fluids import MASSIVE_N_EFF, massive_species
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.loading import load_model
 from friedmann.errors import InputError, unknown_name
+from friedmann.theory.solver import options, tabulate
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.limits import EARLY_SHARE, beyond_limits
+from friedmann.theory.solver.request import Failure, Request, Spectrum
+from friedmann.theory.solver.settings import DEFAULT, Settings
 
 # The best fit to Planck 2018 TT,TE,EE+lowE, with a cosmological constant wherever a model has a choice.
 PLANCK = {
@@ -35,34 +35,6 @@ CONSTANT_DARK_ENERGY = {"w0": -1.0, "wa": 0.0, "Omega_Lambda2": 0.0, "Omega_Lamb
 _NEGLIGIBLE_MASS = 1e-4  # eV
 
 
-@dataclass(frozen=True)
-class Settings:
-    """Choices of physics that are not parameters.
-
-    Attributes:
-        nonlinear: Correct the lensing potential with HMcode 2020.
-        conserved_pressure: Give dark energy without perturbations the pressure that conservation demands,
-            in place of p = −ρ. With PPF perturbations it always has that pressure.
-        temperature: The temperature (K) that turns the spectra into μK². The physics keeps 2.7255 K.
-        defaults: Values for parameters that are not given, where they differ from Planck's.
-        ell_max: The last multipole. The precision follows from it.
-        stock: Leave all to CLASS at its default precision, which is slower and less smooth.
-    """
-
-    nonlinear: bool = True
-    gauge: Literal["synchronous", "newtonian"] = "synchronous"
-    conserved_pressure: bool = False
-    temperature: float = T_CMB
-    defaults: Mapping[str, float] = field(default_factory=dict)
-    ell_max: int = 2508
-    stock: bool = False
-
-    def __post_init__(self) -> None:
-        if not (isinstance(self.ell_max, int | np.integer) and 2 <= self.ell_max <= options.MOST_ELL):
-            raise InputError(f"The spectra can end at ℓ = 2 to {options.MOST_ELL}, not at {self.ell_max}.")
-
-
-DEFAULT = Settings()
 AUTHORS = Settings(nonlinear=False, temperature=2.725, defaults={"m_nu": 0.0}, stock=True)
 """Those of the finite-temperature paper."""
 

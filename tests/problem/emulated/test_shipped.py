@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import friedmann as fr
-from friedmann.cmb import solver
 from friedmann.cosmology.models.catalogue import cpl, lcdm
 from friedmann.problem.emulated import shipped
 from friedmann.problem.emulated.likelihood import SolverLikelihood
 from friedmann.problem.emulated.summaries import summarise
 from friedmann.problem.emulated.training import check_interval_ends, train_emulator
 from friedmann.storage import load_arrays
+from friedmann.theory.solver import calls as solver
 from scripts import make_shipped_emulator as script
 
 DESI = ["planck", "act-planck-lensing", "desi-dr2"]

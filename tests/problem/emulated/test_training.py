@@ -4,8 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from friedmann.cmb import solver
-from friedmann.cmb.request import Failure
 from friedmann.cosmology.model import dark_energy
 from friedmann.cosmology.models.catalogue import cpl, lcdm
 from friedmann.cosmology.sound_horizon import drag_horizon
@@ -16,6 +14,8 @@ from friedmann.problem.emulated.journal import Journal
 from friedmann.problem.emulated.likelihood import SolverLikelihood
 from friedmann.problem.emulated.training import check_interval_ends, emulate, train_emulator
 from friedmann.problem.solve import solve
+from friedmann.theory.solver import calls as solver
+from friedmann.theory.solver.request import Failure
 from tests.problem.emulated.toy_solver import HORIZON_FACTOR, ToySpectra
 
 FIXED = {"omega_b": 0.0224, "n_s": 0.966, "A_planck": 1.0}

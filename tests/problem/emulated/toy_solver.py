@@ -6,11 +6,11 @@ It answers to the parameters as CLASS does, but so roughly that the shipped emul
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from friedmann.cmb.request import Spectrum
 from friedmann.cmb.theory import complete
 from friedmann.cosmology.models.catalogue import lcdm
 from friedmann.cosmology.sound_horizon import drag_horizon
 from friedmann.theory import SPECTRUM_NAMES, Predictions, SolverOutput
+from friedmann.theory.solver.request import Spectrum
 
 # Far from one, so that a fit which used the analytic sound horizon would show it.
 HORIZON_FACTOR = 1.004
@@ -55,7 +55,7 @@ class ToySpectra:
         return exact
 
     def run(self, request, time_limit):
-        """Takes the place of `friedmann.cmb.solver.run`, for a cosmological constant."""
+        """Takes the place of `friedmann.theory.solver.calls.run`, for a cosmological constant."""
         settings = request.settings
         values = {name: settings[name] for name in ("H0", "omega_b", "omega_cdm", "n_s", "Omega_k")}
         values |= {"logA": settings["ln_A_s_1e10"], "tau": settings["tau_reio"]}

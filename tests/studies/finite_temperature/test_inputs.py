@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from friedmann.cli.main import run
-from friedmann.cmb.request import ELL
 from friedmann.errors import InputError
 from friedmann.studies.finite_temperature.target import read_target
+from friedmann.theory.solver.request import ELL
 
 TT = np.round(1000 + 4700 * np.exp(-(((ELL - 220) / 100) ** 2)), 3)
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from friedmann.cmb import solver
 from friedmann.cmb.theory import AUTHORS
 from friedmann.studies.finite_temperature.conclusion import checks, conclusion, nonzero_terms
 from friedmann.studies.finite_temperature.design import (
@@ -26,6 +25,7 @@ from friedmann.studies.finite_temperature.run import reproduce
 from friedmann.studies.finite_temperature.stages import Stages
 from friedmann.studies.finite_temperature.study import run_study
 from friedmann.studies.finite_temperature.target import read_target
+from friedmann.theory.solver import calls as solver
 from tests.studies.finite_temperature.toy import SCATTER, TINY, use_toy
 
 LCDM = "lcdm:H0=67.9,tau=0.056"
@@ -111,7 +111,7 @@ def test_box_follows_a_distant_target(toy):
 
 KILLED = """
 import itertools, os, signal, sys
-from friedmann.cmb import solver
+from friedmann.theory.solver import calls as solver
 from friedmann.networks import trainer
 from friedmann.studies.finite_temperature.run import reproduce
 from tests.studies.finite_temperature.toy import TINY, toy_solver

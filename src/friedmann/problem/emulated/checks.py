@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.limits import beyond_limits
-from friedmann.cmb.request import Failure
-from friedmann.cmb.solver import Solver
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.emulation.population import diffuse
 from friedmann.emulation.refine import Refined
 from friedmann.inference.posterior import Check, Posterior
 from friedmann.problem.emulated.likelihood import SolverLikelihood, carried
 from friedmann.problem.problem import Problem
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.limits import beyond_limits
+from friedmann.theory.solver.request import Failure
 
 _DRAWS = 1000
 # The largest share of a posterior that may be lost or untested: it moves ln Z by about as much.

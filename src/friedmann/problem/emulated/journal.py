@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.request import FORMAT, Request, Spectrum
-from friedmann.cmb.solver import cached_result
 from friedmann.errors import InputError
 from friedmann.parameters.space import lattice
 from friedmann.problem.emulated import shipped
 from friedmann.problem.emulated.likelihood import SolverLikelihood, carried
 from friedmann.storage import cache_folder, cached_arrays, fingerprint, load_arrays, save_arrays
+from friedmann.theory.solver.calls import cached_result
+from friedmann.theory.solver.request import FORMAT, Request, Spectrum
 
 _FORMAT = 2
 _MOST_EARLIER_POINTS = 1500

@@ -7,10 +7,6 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.cmb import theory
-from friedmann.cmb.limits import beyond_limits
-from friedmann.cmb.precision import settings_for
-from friedmann.cmb.request import Failure, Request, Spectrum
-from friedmann.cmb.solver import Solver
 from friedmann.cosmology.background import Background
 from friedmann.emulation.population import Population, find
 from friedmann.emulation.refine import Correction
@@ -20,6 +16,10 @@ from friedmann.problem.emulated.bands import Bands, Factorised
 from friedmann.problem.emulated.summaries import early_history, summarise
 from friedmann.problem.problem import Problem
 from friedmann.theory import SPECTRUM_NAMES, Predictions, SolverOutput
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.limits import beyond_limits
+from friedmann.theory.solver.request import Failure, Request, Spectrum
+from friedmann.theory.solver.settings import Settings, settings_for
 from friedmann.threads import one_blas_thread
 
 # Where the search for a posterior of primary spectra starts, as mean and width. It never enters a result.
@@ -119,7 +119,7 @@ class SolverLikelihood:
         )
 
     @cached_property
-    def settings(self) -> theory.Settings:
+    def settings(self) -> Settings:
         return settings_for(self.problem.requirements.windows)
 
     @cached_property

@@ -6,8 +6,6 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cmb import theory
-from friedmann.cmb.limits import beyond_limits
-from friedmann.cmb.solver import Solver
 from friedmann.emulation.population import Population
 from friedmann.emulation.refine import Refined, compare, outermost, refine
 from friedmann.emulation.trial import ALLOWED_ERROR
@@ -20,6 +18,8 @@ from friedmann.problem.emulated.journal import Journal
 from friedmann.problem.emulated.likelihood import BandEmulator, SolverLikelihood, carried
 from friedmann.problem.problem import Problem
 from friedmann.progress import console
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.limits import beyond_limits
 from friedmann.threads import one_blas_thread
 
 # The shares of the posterior that must lie among the shipped calls: to make no call, and to test first.

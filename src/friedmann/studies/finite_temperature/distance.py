@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.request import ELL, Spectrum
-from friedmann.cmb.solver import Solver
-from friedmann.cmb.theory import AUTHORS, Settings, requests
+from friedmann.cmb.theory import AUTHORS, requests
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.errors import InputError
 from friedmann.studies.finite_temperature.design import Point
+from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.request import ELL, Spectrum
+from friedmann.theory.solver.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)

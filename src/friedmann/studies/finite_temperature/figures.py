@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from friedmann.cmb.request import ELL
 from friedmann.networks.ablation import FULL, NOISE
 from friedmann.report.figures.style import COLOURS, DASHES, GREY
 from friedmann.report.page import Figure
 from friedmann.report.tables import symbol
 from friedmann.studies.finite_temperature.design import NAMES
 from friedmann.studies.finite_temperature.study import Results
+from friedmann.theory.solver.request import ELL
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

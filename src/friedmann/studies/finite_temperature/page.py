@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from friedmann.cmb.request import ELL
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.inference.posterior import Estimate
 from friedmann.networks.ablation import NOISE
@@ -17,6 +16,7 @@ from friedmann.studies.finite_temperature.design import FREE, NAMES, SIZES
 from friedmann.studies.finite_temperature.minima import AS_PUBLISHED
 from friedmann.studies.finite_temperature.scan import emulated_where_possible
 from friedmann.studies.finite_temperature.study import Results, Verified
+from friedmann.theory.solver.request import ELL
 
 _MOST_ROWS = 25
 

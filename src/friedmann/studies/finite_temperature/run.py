@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from friedmann.cmb.solver import Solver
 from friedmann.errors import InputError, unknown_name
 from friedmann.report.folder import open_run, writing
 from friedmann.report.page import Report
@@ -19,6 +18,7 @@ from friedmann.studies.finite_temperature.scan import read_axes
 from friedmann.studies.finite_temperature.stages import Stages
 from friedmann.studies.finite_temperature.study import run_study
 from friedmann.studies.finite_temperature.target import PLANCK_TARGET, read_target
+from friedmann.theory.solver.calls import Solver
 from friedmann.threads import one_blas_thread
 
 

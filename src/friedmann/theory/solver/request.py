@@ -11,11 +11,11 @@ from os import getpid
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.build import PROGRAM, SHA256, ensure_built
-from friedmann.cmb.tables import Component, FieldTable, Primordial
 from friedmann.errors import InputError
 from friedmann.storage import fingerprint
-from friedmann.theory import SPECTRUM_NAMES
+from friedmann.theory.requirements import SPECTRUM_NAMES
+from friedmann.theory.solver.build import PROGRAM, SHA256, ensure_built
+from friedmann.theory.solver.tables import Component, FieldTable, Primordial
 
 ELL = np.arange(2, 2509)
 SPECTRA = ("TT", "TE", "EE")

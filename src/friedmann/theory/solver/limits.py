@@ -3,9 +3,9 @@
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.tables import LOG_A
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.fluids import MASSIVE_N_EFF, massive_species
+from friedmann.theory.solver.tables import LOG_A
 
 # How far dark energy without perturbations may take the first instant from pure radiation.
 EARLY_SHARE = 0.5

@@ -3,9 +3,9 @@
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.tables import LAST_NEEDED_K, LOG_A, LOG_K, Component, FieldTable, Primordial
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.primordial import primordial_ratio
+from friedmann.theory.solver.tables import LAST_NEEDED_K, LOG_A, LOG_K, Component, FieldTable, Primordial
 from friedmann.usercode.faults import watching
 
 _REDSHIFTS = np.expm1(-LOG_A)

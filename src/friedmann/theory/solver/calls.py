@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from friedmann.cmb.build import ensure_built, recipe
-from friedmann.cmb.request import Failure, Request, Spectrum, run
 from friedmann.errors import InputError
 from friedmann.processes import processors
 from friedmann.progress import console, progress
 from friedmann.storage import cache_folder, load_arrays, save_arrays
+from friedmann.theory.solver.build import ensure_built, recipe
+from friedmann.theory.solver.request import Failure, Request, Spectrum, run
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""CLASS: its build, what it is asked, and its calls."""
