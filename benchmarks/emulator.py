@@ -9,10 +9,10 @@ import time
 
 import numpy as np
 
-from friedmann.cmb.emulator import Emulator
 from friedmann.cmb.theory import AUTHORS, requests
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.studies.finite_temperature.design import FIDUCIAL, box_around
+from friedmann.theory.emulator.box import Emulator
 from friedmann.theory.solver.request import run
 
 POINTS, SOLVER_CALLS = 800_000, 3

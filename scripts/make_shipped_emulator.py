@@ -13,13 +13,13 @@ from scipy.optimize import brentq
 import friedmann as fr
 from friedmann.cmb import theory
 from friedmann.cosmology.models.catalogue import cpl, lcdm
-from friedmann.emulation.pretrained import Pretrained
-from friedmann.problem.emulated import shipped
-from friedmann.problem.emulated.bands import Bands
-from friedmann.problem.emulated.likelihood import results
-from friedmann.problem.emulated.summaries import Summaries, summarise
+from friedmann.gaussian_process.pretrained import Pretrained
 from friedmann.storage import fingerprint, save_arrays
 from friedmann.theory import Predictions
+from friedmann.theory.emulator import shipped
+from friedmann.theory.emulator.bands import Bands
+from friedmann.theory.emulator.likelihood import results
+from friedmann.theory.emulator.summaries import Summaries, summarise
 from friedmann.theory.solver import settings as precision
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import Spectrum

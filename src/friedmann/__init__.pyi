@@ -1,6 +1,6 @@
 # The public names. This list serves type checkers, and `__init__.py` reads it too.
 
-from .cmb.emulator import Emulator as Emulator
+from .theory.emulator.box import Emulator as Emulator
 from .cmb.theory import spectrum as spectrum
 from .cosmology.formula import formula_model as formula_model
 from .cosmology.histories.field import potential as potential
@@ -45,7 +45,7 @@ from .parameters.priors import Gaussian as Gaussian
 from .parameters.priors import LogUniform as LogUniform
 from .parameters.priors import Uniform as Uniform
 from .problem.define import define as define
-from .problem.emulated.training import emulate as emulate
+from .theory.emulator.training import emulate as emulate
 from .problem.problem import Problem as Problem
 from .report.chains import load as load
 from .report.comparison import compare as compare

@@ -73,7 +73,7 @@ def fit_report(subject: Subject, settings: FitSettings) -> Report:
         return report_of(subject, posteriors, methods)
     problem, emulation = checked(subject), None
     if has_spectra:
-        from friedmann.problem.emulated.training import train_emulator
+        from friedmann.theory.emulator.training import train_emulator
 
         emulation = train_emulator(problem, settings.scheduler)
         problem = emulation.problem

@@ -68,7 +68,7 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     )
     checks = []
     if problem.requirements.windows:
-        from friedmann.problem.emulated.training import check_interval_ends
+        from friedmann.theory.emulator.training import check_interval_ends
 
         spans = [span for intervals in curve.intervals.values() for span in intervals]
         places = [curve.best, *(end for span in spans for end in span if end is not None)]

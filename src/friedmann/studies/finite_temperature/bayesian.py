@@ -8,12 +8,12 @@ from friedmann.datasets.gaussian import GaussianData
 from friedmann.datasets.loading import load_dataset
 from friedmann.inference.posterior import Estimate, Posterior
 from friedmann.problem.define import define
-from friedmann.problem.emulated.training import train_emulator
 from friedmann.problem.solve import solve
 from friedmann.report.figures.corner import corner_figure
 from friedmann.report.page import Cell, Report, Section, Table
 from friedmann.report.tables import symbol
 from friedmann.studies.finite_temperature.design import TERMS
+from friedmann.theory.emulator.training import train_emulator
 
 DATA = ("planck", "desi-dr2")
 PLAIN, THERMAL, CONSISTENT = "ΛCDM", "finite temperature", "N_eff and Omega_k"

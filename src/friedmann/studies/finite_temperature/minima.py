@@ -11,11 +11,11 @@ import numpy as np
 from scipy.optimize import least_squares  # Early, so that the study's thread limit reaches SciPy's BLAS.
 
 from friedmann.arrays import Array
-from friedmann.cmb.emulator import Emulator
 from friedmann.cmb.theory import AUTHORS, PLANCK
 from friedmann.errors import InputError
 from friedmann.studies.finite_temperature.design import FIDUCIAL, FREE, HALF_WIDTHS, STANDARD, TERMS, Point
 from friedmann.studies.finite_temperature.distance import Distance
+from friedmann.theory.emulator.box import Emulator
 
 _SCALES = {**HALF_WIDTHS, "N_eff": 0.05, "Omega_k": 0.004}
 # Leaves the emulator's box above the lowest τ that CLASS accepts.

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.emulator import Emulator
 from friedmann.errors import InputError, unknown_name
 from friedmann.storage import cached_arrays, fingerprint
 from friedmann.studies.finite_temperature.design import NAMES, SCAN_HALF_WIDTHS, Point
 from friedmann.studies.finite_temperature.distance import Distance
+from friedmann.theory.emulator.box import Emulator
 
 MOST_SOLVER_POINTS = 10_000
 _SPECTRA_AT_ONCE = 256

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.emulator import Emulator
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.networks.ablation import Ablation, ablate
 from friedmann.networks.optimise import Optimum, anneal, minimise_bfgs
@@ -32,6 +31,7 @@ from friedmann.studies.finite_temperature.minima import (
 )
 from friedmann.studies.finite_temperature.scan import ScanPoints, scan_with_emulator, scan_with_solver
 from friedmann.studies.finite_temperature.stages import Stages
+from friedmann.theory.emulator.box import Emulator
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.optimize import approx_fprime
 
-from friedmann.emulation.kriging import Kriging, _loss
+from friedmann.gaussian_process.kriging import Kriging, _loss
 
 
 def function(points):

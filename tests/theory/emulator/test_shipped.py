@@ -8,11 +8,11 @@ import pytest
 
 import friedmann as fr
 from friedmann.cosmology.models.catalogue import cpl, lcdm
-from friedmann.problem.emulated import shipped
-from friedmann.problem.emulated.likelihood import SolverLikelihood
-from friedmann.problem.emulated.summaries import summarise
-from friedmann.problem.emulated.training import check_interval_ends, train_emulator
 from friedmann.storage import load_arrays
+from friedmann.theory.emulator import shipped
+from friedmann.theory.emulator.likelihood import SolverLikelihood
+from friedmann.theory.emulator.summaries import summarise
+from friedmann.theory.emulator.training import check_interval_ends, train_emulator
 from friedmann.theory.solver import calls as solver
 from scripts import make_shipped_emulator as script
 

@@ -12,8 +12,8 @@ from friedmann.arrays import Array, Values
 from friedmann.cmb.theory import spectra
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.loading import load_model
-from friedmann.emulation.kriging import Kriging
 from friedmann.errors import InputError
+from friedmann.gaussian_process.kriging import Kriging
 from friedmann.storage import load_arrays, save_arrays
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import SPECTRA, Spectrum

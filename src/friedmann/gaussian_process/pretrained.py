@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.emulation.kriging import Kriging, kernel
+from friedmann.gaussian_process.kriging import Kriging, kernel
 
 # Beyond this many spreads from the centre the curvature fades, and a plane is left.
 _FADING = 7.0

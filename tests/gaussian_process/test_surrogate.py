@@ -1,7 +1,7 @@
 import numpy as np
 
-from friedmann.emulation.kriging import Kriging
-from friedmann.emulation.surrogate import LocalEmulator
+from friedmann.gaussian_process.kriging import Kriging
+from friedmann.gaussian_process.surrogate import LocalEmulator
 
 
 def effect(points):

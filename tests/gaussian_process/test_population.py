@@ -1,6 +1,6 @@
 import numpy as np
 
-from friedmann.emulation.population import TEMPERED, find, follow
+from friedmann.gaussian_process.population import TEMPERED, find, follow
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Uniform
 from friedmann.parameters.space import ParameterSpace

@@ -3,10 +3,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from friedmann.emulation.population import find
-from friedmann.emulation.refine import refine
-from friedmann.emulation.trial import ALLOWED_ERROR, Trial
 from friedmann.errors import InputError
+from friedmann.gaussian_process.population import find
+from friedmann.gaussian_process.refine import refine
+from friedmann.gaussian_process.trial import ALLOWED_ERROR, Trial
 from friedmann.inference.target import Target
 from friedmann.inference.weights import log_mean, moments, normalised
 from friedmann.parameters.priors import Uniform

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.emulation.kriging import Kriging, principal_axes
+from friedmann.gaussian_process.kriging import Kriging, principal_axes
 
 _MOST_POINTS = 500
 _MOST_AMPLITUDES = 4

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from friedmann.emulation.kriging import principal_axes
-from friedmann.emulation.pretrained import Pretrained
+from friedmann.gaussian_process.kriging import principal_axes
+from friedmann.gaussian_process.pretrained import Pretrained
 
 
 def function(points):

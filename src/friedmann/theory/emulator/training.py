@@ -6,18 +6,18 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cmb import theory
-from friedmann.emulation.population import Population
-from friedmann.emulation.refine import Refined, compare, outermost, refine
-from friedmann.emulation.trial import ALLOWED_ERROR
 from friedmann.errors import InputError
+from friedmann.gaussian_process.population import Population
+from friedmann.gaussian_process.refine import Refined, compare, outermost, refine
+from friedmann.gaussian_process.trial import ALLOWED_ERROR
 from friedmann.inference.posterior import Check
 from friedmann.parameters.space import lattice
-from friedmann.problem.emulated import shipped
-from friedmann.problem.emulated.checks import Emulated, failure_reasons
-from friedmann.problem.emulated.journal import Journal
-from friedmann.problem.emulated.likelihood import BandEmulator, SolverLikelihood, carried
 from friedmann.problem.problem import Problem
 from friedmann.progress import console
+from friedmann.theory.emulator import shipped
+from friedmann.theory.emulator.checks import Emulated, failure_reasons
+from friedmann.theory.emulator.journal import Journal
+from friedmann.theory.emulator.likelihood import BandEmulator, SolverLikelihood, carried
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.limits import beyond_limits
 from friedmann.threads import one_blas_thread

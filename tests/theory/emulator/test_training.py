@@ -10,13 +10,13 @@ from friedmann.cosmology.sound_horizon import drag_horizon
 from friedmann.errors import InputError
 from friedmann.inference.weights import effective_size, log_mean, moments, normalised
 from friedmann.problem.define import define
-from friedmann.problem.emulated.journal import Journal
-from friedmann.problem.emulated.likelihood import SolverLikelihood
-from friedmann.problem.emulated.training import check_interval_ends, emulate, train_emulator
 from friedmann.problem.solve import solve
+from friedmann.theory.emulator.journal import Journal
+from friedmann.theory.emulator.likelihood import SolverLikelihood
+from friedmann.theory.emulator.training import check_interval_ends, emulate, train_emulator
 from friedmann.theory.solver import calls as solver
 from friedmann.theory.solver.request import Failure
-from tests.problem.emulated.toy_solver import HORIZON_FACTOR, ToySpectra
+from tests.theory.emulator.toy_solver import HORIZON_FACTOR, ToySpectra
 
 FIXED = {"omega_b": 0.0224, "n_s": 0.966, "A_planck": 1.0}
 

@@ -12,8 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.problem.emulated.summaries import LENSING_MULTIPOLES, Summaries
 from friedmann.theory import Basis, SolverOutput, Windows
+from friedmann.theory.emulator.summaries import LENSING_MULTIPOLES, Summaries
 
 DERIVED = ("r_d", "sigma8", "z_reio")
 # ln r_d, ln σ8 and ln(1 + z_reio) are learnt in these units, in which one matters about as much as 1σ.

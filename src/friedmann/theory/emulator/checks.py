@@ -8,11 +8,11 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.models.catalogue import finite_temperature
-from friedmann.emulation.population import diffuse
-from friedmann.emulation.refine import Refined
+from friedmann.gaussian_process.population import diffuse
+from friedmann.gaussian_process.refine import Refined
 from friedmann.inference.posterior import Check, Posterior
-from friedmann.problem.emulated.likelihood import SolverLikelihood, carried
 from friedmann.problem.problem import Problem
+from friedmann.theory.emulator.likelihood import SolverLikelihood, carried
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.limits import beyond_limits
 from friedmann.theory.solver.request import Failure

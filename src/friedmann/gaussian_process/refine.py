@@ -16,10 +16,10 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.emulation.population import Population, follow
-from friedmann.emulation.surrogate import LocalEmulator, box_around, fewest_points, holds
-from friedmann.emulation.trial import AIMED_ERROR, ALLOWED_ERROR, Trial
 from friedmann.errors import InputError
+from friedmann.gaussian_process.population import Population, follow
+from friedmann.gaussian_process.surrogate import LocalEmulator, box_around, fewest_points, holds
+from friedmann.gaussian_process.trial import AIMED_ERROR, ALLOWED_ERROR, Trial
 from friedmann.inference.target import Target
 from friedmann.storage import cached_arrays
 from friedmann.threads import one_blas_thread

@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from friedmann.cmb.emulator import Emulator
 from friedmann.cosmology.models.catalogue import lcdm
 from friedmann.errors import InputError
 from friedmann.storage import save_arrays
+from friedmann.theory.emulator.box import Emulator
 from friedmann.theory.solver import calls as solver
 from friedmann.theory.solver.request import ELL, Failure, Spectrum
 

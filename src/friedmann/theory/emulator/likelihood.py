@@ -8,14 +8,14 @@ import numpy as np
 from friedmann.arrays import Array, Values
 from friedmann.cmb import theory
 from friedmann.cosmology.background import Background
-from friedmann.emulation.population import Population, find
-from friedmann.emulation.refine import Correction
+from friedmann.gaussian_process.population import Population, find
+from friedmann.gaussian_process.refine import Correction
 from friedmann.inference.target import Target
-from friedmann.problem.emulated import shipped
-from friedmann.problem.emulated.bands import Bands, Factorised
-from friedmann.problem.emulated.summaries import early_history, summarise
 from friedmann.problem.problem import Problem
 from friedmann.theory import SPECTRUM_NAMES, Predictions, SolverOutput
+from friedmann.theory.emulator import shipped
+from friedmann.theory.emulator.bands import Bands, Factorised
+from friedmann.theory.emulator.summaries import early_history, summarise
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.limits import beyond_limits
 from friedmann.theory.solver.request import Failure, Request, Spectrum

@@ -13,13 +13,13 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.cmb.theory import PLANCK
 from friedmann.cosmology.models.catalogue import MODELS
-from friedmann.emulation.kriging import principal_axes
-from friedmann.emulation.pretrained import Pretrained
-from friedmann.problem.emulated.bands import Bands
-from friedmann.problem.emulated.summaries import Summaries
+from friedmann.gaussian_process.kriging import principal_axes
+from friedmann.gaussian_process.pretrained import Pretrained
 from friedmann.problem.problem import Problem
 from friedmann.storage import load_arrays
 from friedmann.theory import SPECTRUM_NAMES
+from friedmann.theory.emulator.bands import Bands
+from friedmann.theory.emulator.summaries import Summaries
 
 PATH = Path(__file__).with_name("shipped.safetensors")
 # Dark energy over matter at last scattering: the most among the calls.

@@ -1,1 +1,0 @@
-"""Problems whose CMB spectra come from an emulator of CLASS."""
