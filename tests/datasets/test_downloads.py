@@ -23,6 +23,12 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/absent" or (self.path == "/busy" and len(self.server.asked) < 3):
             self.send_error(404 if self.path == "/absent" else 503)
             return
+        if self.path.startswith("/limited") and (len(self.server.asked) < 2 or self.path == "/limited"):
+            self.send_response(429)
+            for seconds in self.path.split("/")[2:]:
+                self.send_header("Retry-After", seconds)
+            self.end_headers()
+            return
         body = CONTENT[:100] if self.path in ("/cut", "/short") else gzip.compress(CONTENT)
         self.send_response(200)
         self.send_header("Content-Length", str(len(CONTENT if self.path == "/cut" else body)))
@@ -40,8 +46,9 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("FRIEDMANN_CACHE", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("FRIEDMANN_MIRROR", raising=False)
-    monkeypatch.setattr("friedmann.datasets.downloads._PAUSES_SECONDS", (0, 0, 0))
     with serving(Handler) as server:
+        server.pauses = []
+        monkeypatch.setattr("time.sleep", server.pauses.append)
         yield server
 
 
@@ -96,6 +103,25 @@ def test_only_passing_faults_are_tried_again(server):
     with pytest.raises(InputError, match=r"404.* or .*truncated"):
         offered(server.server_port, "absent", "cut").fetch()
     assert server.asked == ["/busy"] * 3 + ["/absent"] + ["/cut"] * 3
+
+
+def test_the_server_s_own_wait_is_kept_and_announced(server, capsys):
+    assert offered(server.server_port, "limited/45").fetch().read_bytes() == CONTENT
+    assert server.pauses == [45] and "429 Too Many Requests. Trying again in 45 s" in capsys.readouterr().err
+
+
+def test_a_long_wait_is_left_to_the_user_or_to_the_next_address(server):
+    with pytest.raises(InputError, match="asks you to wait 30 minutes"):
+        offered(server.server_port, "limited/1800").fetch()
+    server.asked.clear()
+    assert offered(server.server_port, "limited/1800", "whole").fetch().read_bytes() == CONTENT
+    assert not server.pauses
+
+
+def test_a_limit_that_names_no_wait_gets_a_minute(server):
+    with pytest.raises(InputError, match="429 Too Many Requests: wait ten minutes"):
+        offered(server.server_port, "limited").fetch()
+    assert sum(server.pauses) == 60
 
 
 def test_a_mirror_replaces_the_public_addresses(server, monkeypatch):

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import time
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,10 +11,6 @@ from urllib.parse import quote
 from friedmann.datasets.published import read_published
 from friedmann.errors import InputError
 from friedmann.storage import atomic_path, cache_folder
-
-_TIMEOUT_SECONDS = 20
-# Before each round of attempts.
-_PAUSES_SECONDS = (0, 1, 4)
 
 
 @dataclass(frozen=True)
@@ -55,81 +50,43 @@ class Download:
                 f"{path} {fault}. Nothing is downloaded while FRIEDMANN_DATA is set: unset it, "
                 f"or put the file there from {self.urls[0]}"
             )
+        from friedmann.datasets.transfer import BROKEN_OFF
+
         mirror = os.environ.get("FRIEDMANN_MIRROR")
-        waiting = [f"{mirror.rstrip('/')}/{quote(self.name)}"] if mirror else list(self.urls)
+        urls = [f"{mirror.rstrip('/')}/{quote(self.name)}"] if mirror else self.urls
         _announce(cache_folder("data"))
-        faults = {}
-        for pause in _PAUSES_SECONDS:
-            time.sleep(pause if waiting else 0)
-            for url in tuple(waiting):
-                try:
-                    self._download(url)
+        faults: dict[str, str] = {}
+        # urllib3 does not try again once the body has begun, so a transfer that broke off gets more turns.
+        for url in [*urls] * 3:
+            if faults.get(url, BROKEN_OFF) == BROKEN_OFF:
+                faults[url] = self._fault_in_download(url)
+                if not faults[url]:
                     return path
-                except _Failure as failure:
-                    faults[url] = str(failure)
-                    if not failure.transient:
-                        waiting.remove(url)
         tried = " or ".join(f"{url} ({fault})" for url, fault in faults.items())
         tried = re.sub(r"//[^/\s]*@", "//", tried)  # a mirror's address may hold a password
-        raise InputError(f"Cannot download {path.name} from {tried}. Try again, or save it as {path}.")
+        raise InputError(
+            f"Cannot download {path.name} from {tried}. Try again, which keeps the files that have arrived, "
+            f"or save it as {path}."
+        )
 
-    def _download(self, url: str) -> None:
-        import requests
-
-        from friedmann.progress import progress
+    def _fault_in_download(self, url: str) -> str:
+        """Why this address gave no file, or nothing if the file is now in place."""
+        from friedmann.datasets.transfer import TransferError, transfer
 
         try:
-            with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
-                response.raise_for_status()
-                # The length is that of the bytes sent, which may be compressed.
-                total, received = response.raw.length_remaining, 0
-                with atomic_path(self.path) as scratch, progress(self.path.name, total) as advance:
-                    with scratch.open("wb") as file:
-                        for chunk in response.iter_content(1 << 16):
-                            file.write(chunk)
-                            advance(response.raw.tell() - received)
-                            received = response.raw.tell()
-                    if not self._is_at(scratch):
-                        raise _Failure("the file was truncated or changed: its SHA-256 is wrong")
-        except requests.RequestException as error:
-            raise _explained(error) from error
+            with atomic_path(self.path) as scratch:
+                transfer(url, scratch, self.path.name)
+                if not self._is_at(scratch):
+                    raise TransferError("the file was truncated or changed: its SHA-256 is wrong")
+        except TransferError as error:
+            return str(error)
         except OSError as error:
             if error.errno is None:  # as when REQUESTS_CA_BUNDLE names no file
-                raise _Failure(str(error)) from error
+                return str(error)
             raise InputError(
                 f"Cannot write {self.path}: {error.strerror}. FRIEDMANN_CACHE moves the cache."
             ) from error
-
-
-class _Failure(Exception):
-    """Why one address gave no file, and whether it may if it is asked again."""
-
-    def __init__(self, cause: str, transient: bool = False) -> None:
-        super().__init__(cause)
-        self.transient = transient
-
-
-def _explained(error: Exception) -> _Failure:
-    from requests import exceptions
-
-    match error:
-        case exceptions.HTTPError(response=response) if response is not None:
-            status = response.status_code
-            return _Failure(f"the server answered {status} {response.reason}", status >= 500 or status == 429)
-        case exceptions.ProxyError() | exceptions.InvalidProxyURL():
-            return _Failure("the proxy does not answer, or refuses: check https_proxy and http_proxy")
-        case exceptions.SSLError() if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            return _Failure(
-                "the server's certificate is not trusted: if your network has a certificate authority of "
-                "its own, set REQUESTS_CA_BUNDLE to its file"
-            )
-        case exceptions.SSLError():
-            return _Failure("no secure (TLS) connection could be made", transient=True)
-        case exceptions.ChunkedEncodingError():
-            return _Failure("the download was truncated", transient=True)
-        case exceptions.ConnectionError() | exceptions.Timeout():
-            return _Failure("no network, or the server does not answer", transient=True)
-    return _Failure(str(error))
+        return ""
 
 
 @cache
