@@ -14,7 +14,7 @@ import pytest
 from friedmann.cmb.theory import AUTHORS, requests
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.errors import InputError
-from friedmann.theory.solver import build
+from friedmann.theory.solver import build, patches
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import ELL, Request, run
 from friedmann.theory.solver.tables import LOG_A, Component
@@ -29,7 +29,7 @@ def test_with_both_terms_zero_the_spectra_are_those_of_unpatched_class(tmp_path,
         build.unpack(archive, tmp_path)
     stock = tmp_path / f"classy-{build.VERSION}"
     # CLASS's own main program and thread pool, and its own version of each file that the patch changes.
-    patched = re.findall(r"^\+\+\+ b/(\S+)", build.PATCH.read_text(), re.MULTILINE)
+    patched = {name for patch in build.PATCHES for name, _ in patches.hunks(patch)}
     sources = [stock / name for name in ("main/class.c", *patched)]
     monkeypatch.setattr(build, "FLAGS", (*build.FLAGS, "-O1"))
     monkeypatch.setattr(build, "CPLUSPLUS_FLAGS", (*build.CPLUSPLUS_FLAGS, "-fexceptions"))
@@ -46,7 +46,7 @@ def test_with_both_terms_zero_the_spectra_are_those_of_unpatched_class(tmp_path,
     expected = np.loadtxt(stock / "out_cl_lensed.dat")[: len(ELL), 1:3].T * 2.725e6**2
 
     # Zero terms send no table, so send one of zeros too: that takes the patched lines.
-    zeros = Request(request.settings, Component(np.zeros(len(LOG_A)), "vacuum"), request.temperature)
+    zeros = Request(request.settings, Component(np.zeros(len(LOG_A)), "vacuum").tables(), request.temperature)
     for spectrum in Solver().solve([request, zeros]):
         np.testing.assert_allclose([spectrum.tt, spectrum.ee], expected, rtol=1e-6)
     assert "classy" not in sys.modules
@@ -122,7 +122,7 @@ def test_a_program_that_cannot_load_says_why(tmp_path, monkeypatch):
     )
     (tmp_path / build.PROGRAM).chmod(0o755)
     monkeypatch.setattr("friedmann.theory.solver.request.ensure_built", lambda: tmp_path)
-    failure = run(Request({}, None, 2.7255), time_limit=1)
+    failure = run(Request({}, {}, 2.7255), time_limit=1)
     assert "GLIBC_2.38 not found" in failure.reason
     assert not failure.refused
 
@@ -133,7 +133,7 @@ def test_a_damaged_build_names_the_folder_to_delete(tmp_path, monkeypatch, progr
     (tmp_path / build.PROGRAM).chmod(0o755)
     monkeypatch.setattr("friedmann.theory.solver.request.ensure_built", lambda: tmp_path)
     with pytest.raises(InputError, match=re.escape(f"Delete {tmp_path} to")):
-        run(Request({}, None, 2.7255), time_limit=1)
+        run(Request({}, {}, 2.7255), time_limit=1)
 
 
 @pytest.mark.filterwarnings("ignore:flock not supported")

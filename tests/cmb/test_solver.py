@@ -2,6 +2,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -50,6 +51,10 @@ def test_a_setting_that_class_ignores_is_a_failure(coarse):
     assert "H_zero" in Solver().solve([coarse(H_zero=70)])[0].reason
 
 
+def test_a_table_that_no_hook_reads_is_a_failure(coarse):
+    assert "table misspelt" in Solver().solve([replace(coarse(), tables={"misspelt": np.eye(3)})])[0].reason
+
+
 def test_a_crash_costs_one_point_and_is_tried_again_later(coarse):
     killer = threading.Thread(target=lambda: running_solver(psutil.Process()).kill())
     killer.start()
@@ -70,8 +75,9 @@ def test_workers_of_a_plain_script_end_when_it_is_killed(coarse, tmp_path):
     slow = coarse(k_step_sub=0.001).settings
     script = tmp_path / "plain.py"
     script.write_text(
-        "from friedmann.theory.solver.request import Request\nfrom friedmann.theory.solver.calls import Solver\n"
-        f"Solver().solve([Request({slow!r}, None, 2.7255)])\n"
+        "from friedmann.theory.solver.request import Request\n"
+        "from friedmann.theory.solver.calls import Solver\n"
+        f"Solver().solve([Request({slow!r}, {{}}, 2.7255)])\n"
     )
     with subprocess.Popen([sys.executable, script]) as parent:
         worker = running_solver(psutil.Process(parent.pid))

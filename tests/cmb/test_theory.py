@@ -48,7 +48,7 @@ def test_a_density_that_changes_sign_matches_classes_own_fluid_with_a_negative_l
     a = np.exp(LOG_A)
     density = a ** (-3 * (1 - 1.2 - 0.3)) * np.exp(0.9 * (1 - a)) - 0.3
     assert density.min() < 0 < density.max()
-    tabulated = replace(coarse(), component=Component(density, "ppf"))
+    tabulated = replace(coarse(), tables=Component(density, "ppf").tables())
     own = coarse(Omega_fld=1.0, w0_fld=-1.2, wa_fld=-0.3)
     ours, theirs = Solver().solve([tabulated, own])
     # Higher multipoles are interpolated on a grid that rounding can shift, which coarse settings magnify.
@@ -66,19 +66,10 @@ def test_the_pressure_of_a_power_law(kind, w):
 
 
 def test_the_key_follows_what_determines_the_spectrum_and_nothing_else():
-    @dark_energy
-    def by_hand(z, w0, wa):
-        a = 1 / (1 + z)
-        return 5 * a ** (-3 * (1 + w0 + wa)) * np.exp(-3 * wa * (1 - a))
-
     def key(model=cpl, settings=Settings(), **values):  # noqa: B008
         return requests(model, {"w0": -0.8, "wa": -0.6} | values, settings)[0].key()
 
-    @fr.equation_of_state
-    def by_w(z, w0, wa):
-        return w0 + wa * z / (1 + z)
-
-    assert key(by_hand) == key(by_w) == key() == key(settings=STANDARD)
+    assert key() == key(settings=STANDARD)
     assert key(w0=-1, wa=0) == requests(lcdm, {})[0].key()
     keys = [
         key(),
@@ -92,6 +83,8 @@ def test_the_key_follows_what_determines_the_spectrum_and_nothing_else():
         key(settings=Settings(**option))
         for option in ({"nonlinear": False}, {"gauge": "newtonian"}, {"temperature": 2.7})
     ]
+    cut = cpl.with_primordial(lambda k, floor: floor + (1 - floor) * np.exp(-((3e-4 / k) ** 8)))
+    keys += [key(cut, floor=floor) for floor in (0, 1e-10)]
     smooth = replace(cpl, perturbations="none")
     keys += [key(smooth), key(smooth, Settings(conserved_pressure=True))]
     assert len(set(keys)) == len(keys)
@@ -185,7 +178,7 @@ def test_a_field_has_one_key_alone_or_in_a_batch():
 
 def test_a_steep_potential_gets_a_table_with_its_true_derivatives():
     (request,) = requests(fr.potential(lambda phi: 1 / phi, start=1e-3), {})
-    phi, potential, slope, bend = request.field.table().T
+    phi, potential, slope, bend = request.tables["potential"].T
     assert phi[0] < 1e-3 < 0.3 < phi[-1]
     np.testing.assert_allclose(slope, -potential / phi, rtol=1e-5)
     np.testing.assert_allclose(bend, 2 * potential / phi**2, rtol=1e-3)

@@ -153,7 +153,9 @@ def _request(background: Background, settings: Settings) -> Request | Failure:
         chosen["tol_initial_Omega_r"] = EARLY_SHARE
     if scalar:
         chosen |= options.FIELD
-    return Request(chosen, component, settings.temperature, ell_max, scalar, primordial)
+    parts = [part for part in (component, scalar, primordial) if part]
+    tables = {name: table for part in parts for name, table in part.tables().items()}
+    return Request(chosen, tables, settings.temperature, ell_max)
 
 
 def _physics(given: Values) -> options.Options:

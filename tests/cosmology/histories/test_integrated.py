@@ -34,11 +34,11 @@ def test_cpl_has_one_chi2_however_it_is_written(model, more):
 
 
 @pytest.mark.parametrize("model", [as_w, as_density, fr.formula_model("w0 + wa*z/(1+z)", "w")])
-def test_cpl_shares_its_cached_spectra_however_it_is_written(model):
+def test_cpl_gives_class_one_table_however_it_is_written(model):
     values = {"w0": np.array([-0.7, -1.2, -0.9, -0.45]), "wa": np.array([-1, 0.5, 0.3, -1.7])}
-    ours, theirs = ([each.key() for each in requests(m, values)] for m in (model, fr.load_model("cpl")))
-    assert ours == theirs
-    assert len(set(ours)) == 4
+    for ours, theirs in zip(requests(model, values), requests(fr.load_model("cpl"), values), strict=True):
+        assert ours.settings == theirs.settings
+        assert_allclose(*(each.tables["ppf_dark_energy"][:, :3] for each in (ours, theirs)), rtol=1e-6)
 
 
 def test_a_formula_says_what_it_is_of():

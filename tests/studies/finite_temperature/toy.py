@@ -31,8 +31,9 @@ def toy_solver(request, time_limit):
     given, lambda2, lambda3 = request.settings, 0.0, 0.0
     if given["Omega_k"] == 0.001:
         return Failure("CLASS crashed with status -11", refused=False)
-    if request.component is not None:
-        excess, a = request.component.density - request.component.density[-1], np.exp(LOG_A)
+    if request.tables:
+        density = request.tables["smooth_dark_energy"][:, 1]
+        excess, a = density - density[-1], np.exp(LOG_A)
         lambda2 = excess[0] * a[0] ** 4
         lambda3 = (excess[1200] - lambda2 * (a[1200] ** -4 - 1)) / (a[1200] ** -2 - 1)
     shifts = [

@@ -14,7 +14,7 @@ from friedmann.problem.emulated import shipped
 from friedmann.problem.emulated.likelihood import SolverLikelihood, carried
 from friedmann.storage import cache_folder, cached_arrays, fingerprint, load_arrays, save_arrays
 from friedmann.theory.solver.calls import cached_result
-from friedmann.theory.solver.request import FORMAT, Request, Spectrum
+from friedmann.theory.solver.request import Request, Spectrum
 
 _FORMAT = 2
 _MOST_EARLIER_POINTS = 1500
@@ -61,7 +61,7 @@ class Journal:
     def _family(self) -> Path:
         return (
             cache_folder("designs")
-            / fingerprint(_FORMAT, FORMAT, self.likelihood.settings.ell_max, self.likelihood.names)[:24]
+            / fingerprint(_FORMAT, self.likelihood.settings.ell_max, self.likelihood.names)[:24]
         )
 
     def _search(self) -> Array:

@@ -23,11 +23,12 @@ from friedmann.errors import InputError
 from friedmann.processes import processors
 from friedmann.progress import console, progress
 from friedmann.storage import cache_folder, fingerprint
+from friedmann.theory.solver import patches
 
 VERSION = "3.4.5.0"
 SHA256 = "f971a2c85f769acd18f637ac12636fe18244563fa8a9d769838981ddd08babda"
 NATIVE = Path(__file__).with_name("native")
-PATCH = NATIVE / "class.patch"
+PATCHES = sorted(NATIVE.glob("patches/*.patch"))
 PROGRAM = "solver"
 # None of these changes a result, so the spectra are those of a stock build, on any processor.
 FLAGS = ("-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-pthread", "-DHYREC", "-w")
@@ -50,7 +51,7 @@ _CPLUSPLUS = {
 @functools.cache
 def recipe() -> str:
     """A fingerprint of everything that goes into the program."""
-    files = (PATCH, *sorted(NATIVE.glob("*.[ch]")))
+    files = (*PATCHES, *sorted(NATIVE.glob("*.[ch]")))
     return fingerprint(SHA256, FLAGS, [file.read_text(encoding="utf-8") for file in files])
 
 
@@ -95,8 +96,6 @@ def unpack(archive: tarfile.TarFile, folder: Path) -> None:
 
 
 def _build(folder: Path) -> None:
-    import patch_ng
-
     console.print(
         f"Building CLASS {VERSION} (LGPL-3.0-or-later; cite arXiv:1104.2933). It takes a minute, once."
     )
@@ -107,8 +106,7 @@ def _build(folder: Path) -> None:
         with tarfile.open(_source_package(folder.parent, Path(scratch))) as archive:
             unpack(archive, Path(scratch))
         tree = Path(scratch) / f"classy-{VERSION}"
-        if not patch_ng.fromfile(str(PATCH)).apply(root=str(tree)):
-            raise RuntimeError("the patch does not fit the pinned CLASS source")
+        patches.apply(PATCHES, tree)
         for file in NATIVE.glob("*.[ch]"):
             shutil.copyfile(file, tree / ("include" if file.suffix == ".h" else "source") / file.name)
         found = [file for part in ("source", "tools", *_EXTERNAL) for file in (tree / part).glob("*.c")]

@@ -114,12 +114,14 @@ def _load(key: str) -> Spectrum | Failure | None:
         arrays, header = load_arrays(_path(key))
     except InputError:
         return None
-    return Spectrum(arrays["d_ell"], header) if arrays else Failure(header["reason"], refused=True)
+    if not arrays:
+        return Failure(header["reason"], refused=True)
+    return Spectrum(arrays.pop("d_ell"), header, arrays)
 
 
 def _store(key: str, result: Spectrum | Failure) -> None:
     with suppress(OSError):  # a full or read-only cache costs only time
         if isinstance(result, Spectrum):
-            save_arrays(_path(key), {"d_ell": result.d_ell}, result.derived)
+            save_arrays(_path(key), {"d_ell": result.d_ell, **result.arrays}, result.derived)
         elif result.refused:
             save_arrays(_path(key), {}, {"reason": result.reason})

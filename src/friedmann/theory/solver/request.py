@@ -2,9 +2,10 @@
 
 import re
 import signal
+import struct
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from os import getpid
 
@@ -14,41 +15,30 @@ from friedmann.arrays import Array
 from friedmann.errors import InputError
 from friedmann.storage import fingerprint
 from friedmann.theory.requirements import SPECTRUM_NAMES
-from friedmann.theory.solver.build import PROGRAM, SHA256, ensure_built
-from friedmann.theory.solver.tables import Component, FieldTable, Primordial
+from friedmann.theory.solver.build import PROGRAM, ensure_built, recipe
 
 ELL = np.arange(2, 2509)
 SPECTRA = ("TT", "TE", "EE")
 DERIVED = ("r_drag", "theta_star", "z_reio", "sigma8")
-FORMAT = 2
-"""Raised whenever a change here or in `native` alters the result of a request: it empties the cache."""
 _REFUSED = 3
-_KINDS = {"vacuum": 1, "conserved": 1, "ppf": 2}
+_HEADER = struct.Struct("48s3q")  # of an array in native/exchange.c: name, rank, rows, columns
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """CLASS's settings, the model's tables, and the temperature (K) that scales the spectra."""
+    """CLASS's settings, named 2-D tables for the hooks in `native`, and the temperature (K) of the spectra.
+
+    A setting or a table that nothing reads is refused.
+    """
 
     settings: Mapping[str, float | str]
-    component: Component | None
+    tables: Mapping[str, Array]
     temperature: float
     ell_max: int = 2508
-    field: FieldTable | None = None
-    primordial: Primordial | None = None
 
     def key(self) -> str:
-        """A fingerprint of all that determines the result."""
-        present = [part and part.identity() for part in (self.component, self.field, self.primordial)]
-        return fingerprint(FORMAT, SHA256, dict(self.settings), present, self.temperature, self.ell_max)
-
-    def tables(self) -> Array:
-        """The numbers that native/tables.c reads."""
-        parts = self.component, self.field, self.primordial
-        rows = [np.empty((0, 4)) if part is None else part.table() for part in parts]
-        field = (self.field.start, self.field.today) if self.field else (0.0, 0.0)
-        header = [_KINDS[self.component.kind] if self.component else 0, *field]
-        return np.concatenate([header, *(np.append(len(each), each) for each in rows)])
+        """A fingerprint of all that determines the result: the solver's source, and its input to the bit."""
+        return fingerprint(recipe(), dict(self.settings), dict(self.tables), self.temperature, self.ell_max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +46,13 @@ class Spectrum:
     """Lensed spectra from ℓ = 2, a row of `d_ell` for each of TT, TE, EE, BB and PP.
 
     The first four are D_ℓ = ℓ(ℓ+1) C_ℓ / 2π in μK², and PP is [L(L+1)]² C_L^φφ / 2π. `derived` holds r_drag
-    (Mpc), z_reio, sigma8, and theta_star, which is 100 θ* as Planck defines it.
+    (Mpc), z_reio, sigma8, and theta_star, which is 100 θ* as Planck defines it, and any other number that a
+    hook writes. `arrays` holds the vectors and matrices that hooks write.
     """
 
     d_ell: Array
     derived: Mapping[str, float]
+    arrays: Mapping[str, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # Sums round by the layout in memory, and a fresh spectrum must give the bits of a cached one.
@@ -71,7 +63,7 @@ class Spectrum:
         return f"Spectrum({' '.join(self.by_name)} to ℓ = {self.ell[-1]}{derived})"
 
     def up_to(self, ell_max: int) -> "Spectrum":
-        return Spectrum(self.d_ell[:, : ell_max - 1], self.derived)
+        return Spectrum(self.d_ell[:, : ell_max - 1], self.derived, self.arrays)
 
     @property
     def ell(self) -> Array:
@@ -114,11 +106,17 @@ def run(request: Request, time_limit: int) -> Spectrum | Failure:
     """Run CLASS in a process of its own, on one thread, for at most `time_limit` processor seconds."""
     folder = ensure_built()
     rebuild = f"Delete {folder} to have it built again"
-    arguments = [getpid(), time_limit, request.ell_max, *chain(*request.settings.items())]
+    arguments = [
+        getpid(),
+        time_limit,
+        request.ell_max,
+        request.temperature,
+        *chain(*request.settings.items()),
+    ]
     try:
         done = subprocess.run(
             [folder / PROGRAM, *map(str, arguments)],
-            input=request.tables().tobytes(),
+            input=_pack(request.tables),
             capture_output=True,
             cwd=folder,
         )
@@ -131,16 +129,30 @@ def run(request: Request, time_limit: int) -> Spectrum | Failure:
         if done.returncode == _REFUSED and "could not open" in errors:
             raise InputError(f"CLASS cannot read its own data tables. {rebuild}.")
         return _failure(done.returncode, errors, time_limit)
-    numbers = np.frombuffer(done.stdout)
-    c_ell = numbers[len(DERIVED) :].reshape(-1, len(SPECTRUM_NAMES)).T
-    ell = np.arange(2.0, c_ell.shape[1] + 2)
-    d_ell = c_ell * ell * (ell + 1) / (2 * np.pi)
-    d_ell[:-1] *= (1e6 * request.temperature) ** 2
-    d_ell[-1] *= ell * (ell + 1)
-    spectrum = Spectrum(d_ell, dict(zip(DERIVED, numbers.tolist(), strict=False)))
+    arrays = _unpack(done.stdout)
+    d_ell = np.array([arrays.pop(name) for name in SPECTRUM_NAMES])
+    derived = {name: float(arrays.pop(name)) for name in list(arrays) if arrays[name].ndim == 0}
+    spectrum = Spectrum(d_ell, derived, arrays)
     if not (np.isfinite(d_ell).all() and (spectrum.tt > 0).all() and (spectrum.ee > 0).all()):
         return Failure("CLASS gave spectra that are not finite and positive", refused=True)
     return spectrum
+
+
+def _pack(tables: Mapping[str, Array]) -> bytes:
+    return b"".join(
+        _HEADER.pack(name.encode(), 2, *table.shape) + table.astype(float).tobytes()
+        for name, table in tables.items()
+    )
+
+
+def _unpack(data: bytes) -> dict[str, Array]:
+    arrays, offset = {}, 0
+    while offset < len(data):
+        name, rank, rows, columns = _HEADER.unpack_from(data, offset)
+        values = np.frombuffer(data, float, rows * columns, offset + _HEADER.size)
+        arrays[name.rstrip(b"\0").decode()] = values.reshape((rows, columns)[:rank]).copy()
+        offset += _HEADER.size + values.nbytes
+    return arrays
 
 
 def _failure(status: int, errors: str, time_limit: int) -> Failure:

@@ -42,10 +42,8 @@ class Component:
             density = density + (1 - low if high >= -low else -1 - high)
         return np.column_stack([LOG_A, density, -density - slope / 3, -slope - spline(LOG_A, 2) / 3])
 
-    def identity(self) -> tuple[str, list[int]]:
-        """What the cache knows it by: the density matters as a share of about all that there is."""
-        everything = 1 + 0.3 * np.exp(-3 * LOG_A) + 1e-4 * np.exp(-4 * LOG_A)
-        return self.kind, digest(np.arcsinh(self.density / everything))
+    def tables(self) -> dict[str, Array]:
+        return {"ppf_dark_energy" if self.kind == "ppf" else "smooth_dark_energy": self.table()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +66,8 @@ class FieldTable:
         spline = make_interp_spline(self.phi, self.potential, k=5)
         return np.column_stack([self.phi, self.potential, spline(self.phi, 1), spline(self.phi, 2)])
 
-    def identity(self) -> list[list[int]]:
-        """What the cache knows it by."""
-        return [
-            digest(self.phi),
-            digest(np.arcsinh(self.potential)),
-            digest(np.array([self.start, self.today])),
-        ]
+    def tables(self) -> dict[str, Array]:
+        return {"potential": self.table(), "field": np.array([[self.start, self.today]])}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,18 +76,5 @@ class Primordial:
 
     ratio: Array
 
-    def table(self) -> Array:
-        return np.column_stack([LOG_K, self.ratio, np.zeros((len(LOG_K), 2))])
-
-    def identity(self) -> list[int]:
-        return digest(np.arcsinh(self.ratio))
-
-
-def digest(column: Array) -> list[int]:
-    """Four generic projections of a column, in units of 1e-7.
-
-    Two ways to write one model differ by rounding, and should share their spectra. Were every row rounded
-    instead, one of the thousands would nearly always fall on the other side.
-    """
-    weights = np.cos(np.outer(np.sqrt([2, 3, 5, 7]), np.arange(len(column)) ** 2))
-    return [round(each) for each in 1e7 * weights @ column / np.sqrt(len(column))]
+    def tables(self) -> dict[str, Array]:
+        return {"primordial": np.column_stack([LOG_K, self.ratio])}

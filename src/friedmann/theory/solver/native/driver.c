@@ -1,12 +1,9 @@
 /* One CLASS computation per process.
  *
- * Arguments: the parent's process id, the limit in processor seconds, the last multipole, then CLASS's
- * settings as name, value... With `lensing yes` among them CLASS does all the work, as a stock
- * build would. Otherwise it gives the sources, for project.c and lens.c.
- * Standard input, as doubles: what tables.c reads.
- * Standard output, as doubles: r_drag, 100 theta_star, z_reio, sigma8, then C_l TT, TE, EE, BB and phi-phi
- * for l = 2, 3...
- * Exit status REFUSED means that CLASS rejected the point, and standard error says why.
+ * Arguments: the parent's process id, the limit in processor seconds, the last multipole, the temperature that
+ * scales the spectra, then CLASS's settings as name, value... With `lensing yes` among them CLASS does all the
+ * work, as a stock build would. Otherwise it gives the sources, for project.c and lens.c.
+ * Tables and results pass through exchange.c. Exit status 3 is a refusal, and standard error says why.
  */
 #include "driver.h"
 
@@ -15,27 +12,33 @@
 
 #include "tables.h"
 
-enum { REFUSED = 3, FIRST_SETTING = 4, NONLINEAR_STRIDE = 8 };
+enum { FIRST_SETTING = 5, MOST_HOOKS = 32, NONLINEAR_STRIDE = 8 };
 /* Up to this K tau_0^2 the series of bessel.c converges quickly. */
 static const double MOST_CURVATURE = 1.2;
 double least_source_rate;
 
-static struct precision pr;
-static struct background ba;
-static struct thermodynamics th;
-static struct perturbations pt;
-static struct primordial pm;
-static struct fourier fo;
-static struct transfer tr;
-static struct harmonic hr;
+struct precision pr;
+struct background ba;
+struct thermodynamics th;
+struct perturbations pt;
+struct primordial pm;
+struct fourier fo;
+struct transfer tr;
+struct harmonic hr;
+Spectra *total_cl;
+int last_multipole;
 static struct lensing le;
 static struct distortions sd;
 static struct output op;
 
-void require(int status, const char *message) {
-  if (status == _SUCCESS_) return;
-  fputs(message, stderr);
-  _exit(REFUSED);
+static void (*hooks[LENSING + 1][MOST_HOOKS])(void);
+static int hook_counts[LENSING + 1];
+
+void add_hook(enum stage stage, void (*hook)(void)) { hooks[stage][hook_counts[stage]++] = hook; }
+
+static void finish(enum stage stage, int status, const char *message) {
+  require(status, message);
+  for (int i = 0; i < hook_counts[stage]; i++) hooks[stage][i]();
 }
 
 /* A parent that is killed outright cannot stop its children, so they watch for it. */
@@ -58,13 +61,6 @@ static void read_settings(int count, char **pairs) {
     snprintf(error, sizeof error, "CLASS does not use the setting %.100s", settings.name[i]);
     require(settings.read[i] ? _SUCCESS_ : _FAILURE_, error);
   }
-}
-
-/* CLASS solves a field's equation afresh, and must arrive at the density that closed the budget. */
-static void require_closed_budget(void) {
-  double h_today = ba.background_table[(ba.bt_size - 1) * ba.bg_size + ba.index_bg_H];
-  require(ba.has_scf && !(fabs(h_today / ba.H0 - 1.) < 1e-4) ? _FAILURE_ : _SUCCESS_,
-          "its solution for the field does not end at the model's density today");
 }
 
 int stencil(const double *nodes, int count, double x, int size, double *weights) {
@@ -149,11 +145,19 @@ static Spectra *lensed(int l_max) {
   return lensed_spectra(known, l_max);
 }
 
-static int write_results(const Spectra *cl, int l_max, FILE *numbers) {
-  double derived[] = {th.rs_d, theta_star(), th.z_reio, fo.sigma8 ? fo.sigma8[fo.index_pk_m] : NAN};
-  fwrite(derived, sizeof derived, 1, numbers);
-  fwrite(cl + 2, sizeof *cl, l_max - 1, numbers);
-  return fclose(numbers) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+/* D_l in microkelvin squared, and [L(L+1)]^2 C_L / 2 pi for the potential, from l = 2. */
+static void write_results(double temperature) {
+  const char *names[SPECTRA] = {"TT", "TE", "EE", "BB", "PP"};
+  double d_l[last_multipole + 1];
+  for (int s = 0; s < SPECTRA; s++) {
+    for (int l = 2; l <= last_multipole; l++)
+      d_l[l] = total_cl[l][s] * l * (l + 1.) / (2. * _PI_) * (s == PP ? l * (l + 1.) : pow(1e6 * temperature, 2));
+    write_vector(names[s], d_l + 2, last_multipole - 1);
+  }
+  write_number("r_drag", th.rs_d);
+  write_number("theta_star", theta_star());
+  write_number("z_reio", th.z_reio);
+  write_number("sigma8", fo.sigma8 ? fo.sigma8[fo.index_pk_m] : NAN);
 }
 
 int main(int argc, char **argv) {
@@ -162,19 +166,21 @@ int main(int argc, char **argv) {
   pthread_create(&watcher, NULL, follow_parent, argv[1]);
   setrlimit(RLIMIT_CPU, &(struct rlimit){atoi(argv[2]), atoi(argv[2]) + 1});
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-  /* CLASS prints its warnings on standard output, where the numbers go. */
-  FILE *numbers = fdopen(dup(STDOUT_FILENO), "wb");
-  dup2(STDERR_FILENO, STDOUT_FILENO);
+  last_multipole = atoi(argv[3]);
+  open_exchange();
 
   read_settings((argc - FIRST_SETTING) / 2, argv + FIRST_SETTING);
-  read_tables(&ba);
   if (!le.has_lensed_cls) least_source_rate = 1. / 400.;
-  require(background_init(&pr, &ba), ba.error_message);
-  require_closed_budget();
-  require(thermodynamics_init(&pr, &ba, &th), th.error_message);
-  require(perturbations_init(&pr, &ba, &th, &pt), pt.error_message);
+  finish(INPUT, _SUCCESS_, "");
+  finish(BACKGROUND, background_init(&pr, &ba), ba.error_message);
+  finish(THERMODYNAMICS, thermodynamics_init(&pr, &ba, &th), th.error_message);
+  finish(PERTURBATIONS, perturbations_init(&pr, &ba, &th, &pt), pt.error_message);
   require(primordial_init(&pr, &pt, &pm), pm.error_message);
   require(fourier_init(&pr, &ba, &th, &pt, &pm, &fo), fo.error_message);
   if (fo.method != nl_none) interpolate_nonlinear();
-  return write_results(lensed(atoi(argv[3])), atoi(argv[3]), numbers);
+  finish(FOURIER, _SUCCESS_, "");
+  total_cl = lensed(last_multipole);
+  finish(LENSING, _SUCCESS_, "");
+  write_results(atof(argv[4]));
+  return close_exchange();
 }

@@ -1,12 +1,30 @@
+#include <stdint.h>
 #include <unistd.h>
 
 #include "class.h"
+#include "exchange.h"
 
-/* Unless `status` is CLASS's success, end the process with a refusal that says `message`. */
-void require(int status, const char *message);
+/* CLASS's modules, each filled in by its stage. */
+extern struct precision pr;
+extern struct background ba;
+extern struct thermodynamics th;
+extern struct perturbations pt;
+extern struct primordial pm;
+extern struct fourier fo;
+extern struct transfer tr;
+extern struct harmonic hr;
 
-/* Read a call's tables, and make room for them in the budget. */
-void read_tables(struct background *ba);
+/* `AFTER(stage) { ... }`, in any file, runs when CLASS has finished that stage. A file has one for a stage,
+ * and must not count on the order of other files'. */
+enum stage { INPUT, BACKGROUND, THERMODYNAMICS, PERTURBATIONS, FOURIER, LENSING };
+void add_hook(enum stage stage, void (*hook)(void));
+#define AFTER(stage)                                                                             \
+  static void after_##stage(void);                                                               \
+  __attribute__((constructor)) static void add_##stage(void) { add_hook(stage, after_##stage); } \
+  static void after_##stage(void)
+
+void open_exchange(void);
+int close_exchange(void);
 
 /* The polynomial through the `size` nodes nearest to x, of `count` that increase: its weights at x. Returns
  * the first of those nodes. */
@@ -14,6 +32,10 @@ int stencil(const double *nodes, int count, double x, int size, double *weights)
 
 enum { TT, TE, EE, BB, PP, SPECTRA };
 typedef double Spectra[SPECTRA];
+
+/* After LENSING: the lensed C_l for l = 2 to last_multipole, indexed by l. A hook may add to them. */
+extern Spectra *total_cl;
+extern int last_multipole;
 
 /* Unlensed C_l at some multipoles. */
 struct unlensed {

@@ -1,4 +1,4 @@
-/* The parts of a model that reach CLASS as tables. The patch calls these; driver.c provides them. */
+/* The parts of a model that reach CLASS as tables. The patches call these. */
 #ifndef TABLES_H
 #define TABLES_H
 #ifdef __cplusplus
