@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from friedmann.problem.emulated.likelihood import SolverLikelihood, carried
 
 from friedmann.arrays import Array
 from friedmann.errors import InputError
 from friedmann.parameters.space import lattice
 from friedmann.problem.emulated import shipped
-from friedmann.problem.emulated.likelihood import SolverLikelihood, carried
 from friedmann.storage import cache_folder, cached_arrays, fingerprint, load_arrays, save_arrays
 from friedmann.theory.solver.calls import cached_result
 from friedmann.theory.solver.request import Request, Spectrum
