@@ -1,5 +1,6 @@
 """Faults in users' code. One that loses a single point is recorded, so that the fit can report it."""
 
+import os
 import sysconfig
 import traceback
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from pathlib import Path
 from friedmann.errors import InputError
 
 _MOST_KEPT = 3
+_OURS = f"{Path(__file__).parents[1]}{os.sep}"
+_LIBRARIES = ("site-packages", "dist-packages", "<frozen", _OURS, sysconfig.get_path("stdlib"))
 _recorded: ContextVar[list[str] | None] = ContextVar("recorded", default=None)
 
 
@@ -48,15 +51,18 @@ def blamed_on(name: str) -> Iterator[None]:
         raise InputError(f"{name} failed: {describe_exception(error)}") from error
 
 
+def is_library(file: str) -> bool:
+    """Whether a source file is installed, as this package is, and so not the user's."""
+    return any(part in file for part in _LIBRARIES)
+
+
 def describe_exception(error: BaseException) -> str:
     """An exception from a user's code on one line, with the place in their file.
 
     The file goes by its bare name, since reports are shared and a folder may name its owner.
     """
     frames = traceback.extract_tb(error.__traceback__)
-    ours = str(Path(__file__).parents[1])
-    libraries = ("site-packages", "dist-packages", "<frozen", ours, sysconfig.get_path("stdlib"))
-    theirs = [frame for frame in frames if not any(part in frame.filename for part in libraries)]
+    theirs = [frame for frame in frames if not is_library(frame.filename)]
     place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
     kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
     return f"{kind}{' '.join(str(error).split())}{place}"

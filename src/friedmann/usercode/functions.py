@@ -12,6 +12,7 @@ import numpy as np
 from friedmann.arrays import Array, Values
 from friedmann.errors import InputError
 from friedmann.usercode.faults import blamed_on, record_exception, watching
+from friedmann.usercode.identity import hold
 
 _Way: TypeAlias = Callable[["UserFunction", Values, Values, tuple[int, ...]], Array]
 _PROBE_SHAPE = (5, 7)
@@ -32,6 +33,9 @@ class UserFunction:
     Attributes:
         outputs: How many numbers it returns at a point. Several make a last axis, and allow no columns.
     """
+
+    # What the calls have shown so far is no part of its identity.
+    scratch = ("_trusted", "_refuted", "_calls", "_wraps_numbers")
 
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
@@ -66,6 +70,7 @@ class UserFunction:
         # A function written with jax.numpy would otherwise run in single precision.
         precision = getattr(sys.modules.get("jax"), "enable_x64", nullcontext)
         with np.errstate(all="ignore"), precision(), blamed_on(self.name):
+            hold(self.function)
             self._calls += 1
             due = not self._trusted or self._calls.bit_count() == 1
             *faster, slowest = self._probe(values, columns, shape) if due else self._trusted
