@@ -1,6 +1,6 @@
 import numpy as np
 
-from friedmann.gaussian_process.population import TEMPERED, find, follow
+from friedmann.gaussian_process.population import TEMPERED, find
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Uniform
 from friedmann.parameters.space import ParameterSpace
@@ -21,7 +21,7 @@ def target(shift):
 def test_a_population_finds_a_thin_curved_sheet_and_follows_it():
     rng = np.random.default_rng(0)
     found = find(target(0.0), SPACE.sample(rng, 2000), rng)
-    for shift, population in ((0.0, found), (1.5, follow(target(1.5), found.tempered, rng))):
+    for shift, population in ((0.0, found), (1.5, find(target(1.5), found.tempered, rng))):
         for points, power in ((population.posterior, 1), (population.tempered, TEMPERED)):
             normal = whitened(points, shift) * np.sqrt(power)
             assert len(np.unique(points, axis=0)) == len(points) > 350

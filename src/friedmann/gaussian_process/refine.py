@@ -17,7 +17,7 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.errors import InputError
-from friedmann.gaussian_process.population import Population, follow
+from friedmann.gaussian_process.population import Population, find
 from friedmann.gaussian_process.surrogate import LocalEmulator, box_around, fewest_points, holds
 from friedmann.gaussian_process.trial import AIMED_ERROR, ALLOWED_ERROR, Trial
 from friedmann.inference.target import Target
@@ -237,7 +237,7 @@ def _first_plan(
 def _next_plan(
     costly: Costly, correction: LocalEmulator, population: Population, bar: float, rng: np.random.Generator
 ) -> dict[str, Array]:
-    population = follow(costly.target(correction), population.tempered, rng)
+    population = find(costly.target(correction), population.tempered, rng)
     posterior, tempered = population.posterior, population.tempered
     # An error δ in the outputs changes χ² by 2 r·δ, and the residuals r have unit variance.
     features = costly.features(posterior)

@@ -133,6 +133,8 @@ def fit_shear(points: Array, weights: Array, bounded: Array, size: float) -> She
     """By least squares. A coordinate gets square terms only if `size` effective samples show their worth."""
     dimension, (mean, sd) = len(bounded), moments(points, weights)
     order = _loosest_first((points - mean) / np.where(bounded, 12**-0.5, 1), weights)
+    if dimension * (dimension + 1) / 2 < size / 2:
+        order = _sheet_last(order, _standard(points, mean, sd), weights)
     choices, columns, gains = _every_warp(points, weights, bounded)
     powers = monomials(_standard(points, mean, sd).T[order[:-1]]) * np.sqrt(weights)
     gram, overlaps = powers @ powers.T, powers @ (columns * np.sqrt(weights)[:, None])
@@ -160,3 +162,18 @@ def _loosest_first(offsets: Array, weights: Array) -> Array:
     while left:
         tightest.append(left.pop(np.diag(np.linalg.inv(root[left] @ root[left].T)).argmax()))
     return np.array(tightest[::-1])
+
+
+def _sheet_last(order: Array, standard: Array, weights: Array) -> Array:
+    """On a thin, curved sheet one column is a quadratic in the others, which no correlation shows."""
+    powers = monomials(standard.T) * np.sqrt(weights)
+    gram, (later, earlier) = powers @ powers.T + 1e-8 * np.eye(len(powers)), np.tril_indices(len(order) + 1)
+    unexplained = []
+    for column in order + 1:
+        own, terms = column * (column + 1) // 2, (later != column) & (earlier != column)
+        fitted = np.linalg.solve(gram[np.ix_(terms, terms)], gram[terms, own])
+        unexplained.append(1 - gram[own, terms] @ fitted / gram[own, own])
+    best = int(np.argmin(unexplained))
+    return (
+        np.append(np.delete(order, best), order[best]) if unexplained[best] < unexplained[-1] / 4 else order
+    )

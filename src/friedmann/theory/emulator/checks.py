@@ -8,7 +8,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.models.catalogue import finite_temperature
-from friedmann.gaussian_process.population import diffuse
+from friedmann.gaussian_process.population import find
 from friedmann.gaussian_process.refine import Refined
 from friedmann.inference.posterior import Check, Posterior
 from friedmann.problem.problem import Problem
@@ -136,7 +136,7 @@ class Emulated:
         if len(wider) and carried(self.problem.predictions(wider)).all():
             return Check(name, True, "The posterior keeps away from where CLASS has no spectra.")
         unbounded = self.likelihood.corrected(self.refined.correction, bounded=False)
-        spread = self.problem.predictions(diffuse(unbounded.target, samples, np.random.default_rng(0)))
+        spread = self.problem.predictions(find(unbounded.target, samples, np.random.default_rng(0)).posterior)
         share, limits = 1 - carried(spread).mean(), beyond_limits(spread)
         shift = -np.log(max(1 - share, 1 / len(spread)))
         detail = (
