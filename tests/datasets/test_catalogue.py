@@ -176,7 +176,7 @@ def test_the_ladder_does_not_hold_for_a_very_late_step():
     def broken(model, **fixed):
         problem = fr.define(model, "sh0es", fixed=fixed)
         predictions = problem.predictions(problem.space.sample(np.random.default_rng(0), 200))
-        (rows,) = problem.datasets[0].violations(predictions).values()
+        rows = np.any(list(problem.datasets[0].violations(predictions).values()), axis=0)
         return rows.mean()
 
     assert broken(late_step, Omega_m=0.3, step=0.01) == broken("olcdm") == broken("cpl") == 0

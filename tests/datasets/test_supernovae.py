@@ -6,12 +6,12 @@ from scipy.integrate import quad
 from scipy.stats import multivariate_normal
 
 import friedmann as fr
-from friedmann.cosmology.background import Background
+from friedmann.theory import Predictions
 
 
 def universes(model, z_max=2.5, **values):
     columns = np.broadcast_arrays(*(np.atleast_1d(value).astype(float) for value in values.values()))
-    return Background(fr.load_model(model), dict(zip(values, columns, strict=True)), z_max)
+    return Predictions(fr.load_model(model), dict(zip(values, columns, strict=True)), z_max)
 
 
 @pytest.fixture(scope="module")

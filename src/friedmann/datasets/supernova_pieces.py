@@ -31,7 +31,7 @@ class Pieces:
 
     Attributes:
         tails: Shape (nodes, 2 × pieces): to the last two Chebyshev coefficients of each interpolated piece.
-        response: Has one more row, for M_B, if that is a parameter.
+        response: If M_B is a parameter, has further rows: for a shift of each calibrator, and then for M_B.
     """
 
     nodes: Array
@@ -61,7 +61,9 @@ class Pieces:
         tails = np.zeros((sum(map(len, nodes)), len(interpolated), 2))
         for piece, first in enumerate(interpolated):
             tails[first : first + _NODES_PER_PIECE, piece] = to_coefficients(_NODES_PER_PIECE)[:, -2:]
-        whitened = noise.whiten(np.vstack([*blocks, *([] if level.any() else [np.ones(len(z))]), data]))
+        if not level.any():
+            blocks += [np.flatnonzero(~flow)[:, None] == np.arange(len(z)), np.ones(len(z))]
+        whitened = noise.whiten(np.vstack([*blocks, data]))
         whitened -= np.outer(whitened @ level, level)
         # The triangle of a QR decomposition keeps every inner product of the design and the data.
         triangle = np.asarray(np.linalg.qr(whitened.T, mode="r")).T

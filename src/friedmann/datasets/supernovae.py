@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from friedmann.arrays import Array
-from friedmann.cosmology.background import SPEED_OF_LIGHT, Background
-from friedmann.cosmology.numerics.quadrature import chebyshev_nodes, interpolation_matrix
+from friedmann.cosmology.background import SPEED_OF_LIGHT
+from friedmann.cosmology.numerics.quadrature import chebyshev_nodes, interpolation_matrix, to_coefficients
 from friedmann.cosmology.standard import STANDARD
 from friedmann.datasets.dataset import Metadata, Panel
 from friedmann.datasets.gaussian import Provenance, rough_distances
@@ -18,7 +17,7 @@ from friedmann.datasets.supernova_pieces import Pieces
 from friedmann.errors import UnusedSetting
 from friedmann.parameters.priors import Prior
 from friedmann.storage import fingerprint
-from friedmann.theory import Requirements
+from friedmann.theory import Predictions, Requirements
 
 # Below this redshift peculiar velocities rival the Hubble flow.
 HUBBLE_FLOW = 0.01
@@ -38,17 +37,40 @@ def rough_modulus(z: Array) -> Array:
     return np.asarray(5 * np.log10((1 + z) * rough_distances(z)[0] * SPEED_OF_LIGHT / 70) + 25)
 
 
-@cache
-def _to_tail() -> Array:
-    return np.linalg.inv(chebyshev.chebvander(2 * chebyshev_nodes(NODES) - 1, NODES - 1))[-4:].T
+def hubble_diagram(label: str, z: Array, measured: Array, weights: Array, predicted: Array) -> Panel:
+    """Magnitudes against redshift, in bins if they are many."""
+    binned = len(z) > _MOST_DRAWN
+    edges = np.geomspace(z.min(), z.max(), _BINS + 1)[1:-1]
+    bins = np.digitize(z, edges) if binned else np.argsort(np.argsort(z, kind="stable"))
+    bins = np.unique(bins, return_inverse=True)[1]
+    total = np.bincount(bins, weights)
+    log_z, measured, predicted = (
+        np.bincount(bins, weights * column) / total for column in (np.log(z), measured, predicted)
+    )
+    return Panel("$z$", label + ", binned" * binned, np.exp(log_z), measured, total**-0.5, predicted, True)
+
+
+def interpolation(z: Array) -> tuple[Array, Array]:
+    """Redshifts (NODES,), and the matrix (NODES, len(z)) from a smooth function's values there to z."""
+    x = np.log1p(z)
+    # The range has some width even if all redshifts are equal.
+    low, high = min(x.min(), 0.9 * x.max()), x.max()
+    nodes = np.minimum(np.expm1(low + (high - low) * chebyshev_nodes(NODES)), z.max())
+    return nodes, interpolation_matrix(NODES, (x - low) / (high - low))
+
+
+def sharp_rows(predictions: Predictions, magnitudes: Array) -> Array:
+    """The universes whose `magnitudes` at the nodes are too rough for `interpolation`."""
+    tail = np.abs(magnitudes @ to_coefficients(NODES)[:, -4:]).max(axis=1)
+    return np.flatnonzero(np.isfinite(tail) if predictions.fine_grid else tail > _TAIL_TOLERANCE)
 
 
 def compress(z: Array, z_hel: Array, measured: Array, calibration: Array, noise: Noise) -> dict[str, Array]:
     """All that `Supernovae` needs of a sample but its full covariance.
 
-    With x = ln(1+z), a magnitude is 5 log₁₀[(1+z_hel) x] + s(x) + M, and s = 5 log₁₀(D_M/x) is smooth.
-    Interpolating s from nodes makes the model linear in their values. The whitened data are then projected
-    on the span of the whitened design, and the part outside it adds a constant to χ².
+    With x = ln(1+z), a magnitude is 5 log₁₀[(1+z_hel) x] + s(x) + M, and s = 5 log₁₀(η D_M/x) is
+    smooth. Interpolating s from nodes makes the model linear in their values. The whitened data are then
+    projected on the span of the whitened design, and the part outside it adds a constant to χ².
 
     Args:
         calibration: The distance modulus of each supernova whose host has one, else NaN. With none, M is
@@ -62,12 +84,8 @@ def compress(z: Array, z_hel: Array, measured: Array, calibration: Array, noise:
 def _compress(
     z: Array, measured: Array, flow: Array, known: Array, noise: Noise, absolute: bool
 ) -> dict[str, Array]:
-    x = np.log1p(z)
-    # The range has some width even if all redshifts are equal.
-    high = x[flow].max()
-    low = min(x[flow].min(), 0.9 * high)
     design = np.zeros((NODES, len(z)))
-    design[:, flow] = interpolation_matrix(NODES, (x[flow] - low) / (high - low))
+    nodes, design[:, flow] = interpolation(z[flow])
     level = noise.whiten(np.ones((1, len(z))))
     design, data = noise.whiten(design), noise.whiten(measured - known)
     log_normalisation = noise.log_normalisation
@@ -88,7 +106,7 @@ def _compress(
         "sigma": noise.sigma,
         "flow": flow,
         "known": known,
-        "nodes": np.minimum(np.expm1(low + (high - low) * chebyshev_nodes(NODES)), z[flow].max()),
+        "nodes": nodes,
         "projection": noise.weigh(basis).T,
         "response": design @ basis.T,
         "observed": basis @ data,
@@ -99,7 +117,7 @@ def _compress(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Supernovae:
-    """m = 5 log₁₀[(1 + z_hel) D_M(z)/Mpc] + 25 + M_B. Without calibrators, M_B and H0 are integrated out.
+    """m = 5 log₁₀[(1 + z_hel) η D_M(z)/Mpc] + 25 + M_B. Without calibrators, M_B and H0 are integrated out.
 
     Attributes:
         form: The result of `compress`.
@@ -162,41 +180,53 @@ class Supernovae:
             fingerprint=self.fingerprint,
             log_normalisation=float(self.form["constants"][1]),
             degrees_of_freedom=len(self.z) - (not self._calibrated),
-            requirements=Requirements(float(self.form["nodes"][-1]), H0=self._calibrated),
+            requirements=Requirements(
+                float(self.form["nodes"][-1]), H0=self._calibrated, carriers=("supernovae",)
+            ),
             parameters={"M_B": prior} if self._calibrated and isinstance(prior, Prior) else {},
             **asdict(self.source),
         )
 
-    def _smooth(self, background: Background, z: Array) -> Array:
+    def _smooth(self, predictions: Predictions, z: Array) -> Array:
         """s(z), in which D_M is in units of 10 pc if M_B is a parameter, and of c/H0 if not."""
-        # Beyond the antipode of a closed universe sin χ is negative, and the flux goes with its square.
-        ratio = np.abs(background.transverse_distance(z))
-        ratio /= np.log1p(z)
+        ratio = predictions.luminosity_distance(z, "supernovae")
+        ratio /= (1 + z) * np.log1p(z)
         if self._calibrated:
-            ratio *= 1e5 * SPEED_OF_LIGHT / background.values["H0"][:, None]
+            ratio *= 1e5 * SPEED_OF_LIGHT / predictions.values["H0"][:, None]
         return np.asarray(5 / np.log(10) * np.log(ratio))
 
-    def _interpolated(self, background: Background) -> tuple[Array, Array]:
+    def _calibrator_shifts(self, predictions: Predictions) -> Array:
+        """How much fainter each calibrator is than its Cepheids imply, shape (N, calibrators).
+
+        What dims all light dims the Cepheids too, relative to those of the geometric anchors at z = 0.
+        """
+        z = np.append(0.0, self.z[~self.form["flow"]])
+        if len(z) == 1:
+            return np.empty((len(predictions), 0))
+        own, cepheids = (predictions.luminosity_ratio(z, carrier) for carrier in ("supernovae", "light"))
+        return np.asarray(5 * np.log10((own / cepheids)[:, 1:] * cepheids[:, :1]))
+
+    def _interpolated(self, predictions: Predictions) -> tuple[Array, Array]:
         """The summary without noise, by interpolation, and the rows where interpolation will not do."""
-        smooth = self._smooth(background, self.form["nodes"])
-        tail = np.abs(smooth @ _to_tail()).max(axis=1)
-        sharp = np.flatnonzero(np.isfinite(tail) if background.fine_grid else tail > _TAIL_TOLERANCE)
+        smooth = self._smooth(predictions, self.form["nodes"])
+        sharp = sharp_rows(predictions, smooth)
         if self._calibrated:
-            smooth = np.column_stack([smooth, background.values["M_B"]])
+            smooth = np.column_stack([smooth, predictions.values["M_B"]])
         return smooth @ self.form["response"], sharp
 
-    def predict(self, background: Background) -> Array:
+    def predict(self, predictions: Predictions) -> Array:
         """The magnitudes without noise, shape (N, points). Without calibrators, up to a constant."""
         flow = self.form["flow"]
         if not self._calibrated:
-            return np.asarray(self.form["known"] + self._smooth(background, self.z))
-        predicted = self.form["known"] + background.values["M_B"][:, None]
-        predicted[:, flow] += self._smooth(background, self.z[flow])
+            return np.asarray(self.form["known"] + self._smooth(predictions, self.z))
+        predicted = self.form["known"] + predictions.values["M_B"][:, None]
+        predicted[:, flow] += self._smooth(predictions, self.z[flow])
+        predicted[:, ~flow] += self._calibrator_shifts(predictions)
         return np.asarray(predicted)
 
-    def full_chi2(self, background: Background) -> Array:
+    def full_chi2(self, predictions: Predictions) -> Array:
         """χ² from every supernova's own distance and the full covariance."""
-        whitened = self.noise.whiten(self.measured - self.predict(background))
+        whitened = self.noise.whiten(self.measured - self.predict(predictions))
         whitened -= np.outer(whitened @ self.form["level"], self.form["level"])
         return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
 
@@ -204,72 +234,64 @@ class Supernovae:
     def _pieces(self) -> dict[tuple[float, ...], Pieces]:
         return {}
 
-    def _piecewise_chi2(self, background: Background) -> Array:
-        """χ² for distances with kinks, at a small part of the cost of `full_chi2`."""
-        if background.fine_grid or len(self.z) < _FEW:
-            return self.full_chi2(background)
-        breaks, form = tuple(at for at in background.model.breaks if not isinstance(at, str)), self.form
+    def _piecewise_chi2(self, predictions: Predictions) -> Array:
+        """χ² for distances with kinks or shifted calibrators, at a small part of the cost of `full_chi2`."""
+        if predictions.fine_grid or len(self.z) < _FEW:
+            return self.full_chi2(predictions)
+        breaks, form = tuple(at for at in predictions.model.breaks if not isinstance(at, str)), self.form
         if breaks not in self._pieces:
             data = self.measured - form["known"]
             self._pieces[breaks] = Pieces.of(
                 self.z, form["flow"], data, self.noise, form["level"], np.log1p(breaks)
             )
         pieces = self._pieces[breaks]
-        smooth = self._smooth(background, pieces.nodes)
-        chi2 = pieces.chi2(
-            np.column_stack([smooth, background.values["M_B"]]) if self._calibrated else smooth
-        )
+        smooth = self._smooth(predictions, pieces.nodes)
+        own = [self._calibrator_shifts(predictions), predictions.values["M_B"]] if self._calibrated else []
+        chi2 = pieces.chi2(np.column_stack([smooth, *own]))
         if len(sharp := np.flatnonzero(pieces.tail(smooth) > _TAIL_TOLERANCE)):
-            chi2[sharp] = self.full_chi2(background[sharp])
+            chi2[sharp] = self.full_chi2(predictions[sharp])
         return chi2
 
-    def chi2(self, background: Background) -> Array:
-        if (background.breaks < np.log1p(self.form["nodes"][-1])).any():
-            return self._piecewise_chi2(background)
-        residuals, sharp = self._interpolated(background)
+    def chi2(self, predictions: Predictions) -> Array:
+        kinked = (predictions.breaks < np.log1p(self.form["nodes"][-1])).any()
+        if kinked or self._calibrator_shifts(predictions).any():
+            return self._piecewise_chi2(predictions)
+        residuals, sharp = self._interpolated(predictions)
         residuals -= self.form["observed"]
         chi2 = np.einsum("ij,ij->i", residuals, residuals) + self.form["constants"][0]
         if len(sharp):
-            chi2[sharp] = self._piecewise_chi2(background[sharp])
+            chi2[sharp] = self._piecewise_chi2(predictions[sharp])
         return np.asarray(chi2)
 
     def summarise(self, measurements: Array) -> Array:
         return np.asarray((measurements - self.form["known"]) @ self.form["projection"])
 
-    def expected_summary(self, background: Background) -> Array:
+    def expected_summary(self, predictions: Predictions) -> Array:
         """The summary without its noise, which is that of independent unit normals."""
-        summary, sharp = self._interpolated(background)
+        summary, sharp = self._interpolated(predictions)
+        if (shifts := self._calibrator_shifts(predictions)).any():
+            summary += shifts @ self.form["projection"][~self.form["flow"]]
         if len(sharp):
-            summary[sharp] = self.summarise(self.predict(background[sharp]))
+            summary[sharp] = self.summarise(self.predict(predictions[sharp]))
         return summary
 
-    def simulate(self, background: Background, rng: np.random.Generator) -> Array:
-        summary = self.expected_summary(background)
+    def simulate(self, predictions: Predictions, rng: np.random.Generator) -> Array:
+        summary = self.expected_summary(predictions)
         return summary + rng.standard_normal(summary.shape)
 
-    def panels(self, background: Background) -> list[Panel]:
+    def panels(self, predictions: Predictions) -> list[Panel]:
         """The Hubble diagram. A long sample is binned, with errors from the covariance's diagonal."""
         rows = np.flatnonzero(self.form["flow"])
-        rows = rows[np.argsort(self.z[rows], kind="stable")]
         z, measured, weights = self.z[rows], self.measured[rows], self.sigma[rows] ** -2
-        predicted = self.predict(background[np.arange(1)])[0, rows]
-        binned, shares = len(z) > _MOST_DRAWN, weights
-        if not (self._calibrated or binned or self.noise.whitening is None):
+        predicted = self.predict(predictions[np.arange(1)])[0, rows]
+        shares = weights
+        if not (self._calibrated or len(z) > _MOST_DRAWN or self.noise.whitening is None):
             # An error that all rows have in common goes with the offset, and would hide any trend.
             shares = self.noise.weigh(self.noise.whiten(np.ones(len(z))))[rows]
             weights = 1 / (1 / weights - (1 - 1e-6) / shares.sum())
         if not self._calibrated:
             predicted += np.average(measured - predicted, weights=shares)
-        bins = np.digitize(z, np.geomspace(z[0], z[-1], _BINS + 1)[1:-1]) if binned else np.arange(len(z))
-        bins = np.unique(bins, return_inverse=True)[1]
-        total = np.bincount(bins, weights)
-        log_z, measured, predicted = (
-            np.bincount(bins, weights * column) / total for column in (np.log(z), measured, predicted)
-        )
-        label = "magnitude, binned" if binned else "magnitude"
-        return [
-            Panel("$z$", label, np.exp(log_z), measured, total**-0.5, predicted, log_x=True, quantity="mu")
-        ]
+        return [replace(hubble_diagram("magnitude", z, measured, weights, predicted), quantity="mu")]
 
     def row_keys(self) -> list[Hashable]:
         """One key per row, which a copy of that row in another table would share."""

@@ -80,9 +80,9 @@ def observable(universes: Predictions, quantity: str, z: Array) -> Array:
         return universes.hubble(z)
     if quantity == "fsigma8":
         return universes.f_sigma8(z)
-    across, along = np.abs(universes.transverse_distance(z)), 1 / universes.e(z)
     if quantity == "mu":
-        return np.asarray(5 * np.log10((1 + z) * across))
+        return np.asarray(5 * np.log10(universes.luminosity_distance(z, "supernovae")))
+    across, along = np.abs(universes.transverse_distance(z)), 1 / universes.e(z)
     name = next(name for name, label in BAO_QUANTITIES.items() if label == quantity)
     scale = SPEED_OF_LIGHT / 100 / universes.hrd[:, None] if "rd" in quantity or name == "theta" else 1.0
     return bao_value(name, z, scale * across, scale * along)

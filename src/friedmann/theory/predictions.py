@@ -64,6 +64,25 @@ class Predictions(Background):
             return np.asarray(factors[0] @ factors[1].vectors)
         return self.solver_output.band_powers[windows]
 
+    def angular_distance(self, z: Array, z_source: Array | None = None) -> Array:
+        """D_A in units of c/H0: to z, or from z on to `z_source` (Hogg 1999, eqs. 18 and 19)."""
+        if z_source is None:
+            return np.asarray(np.abs(self.transverse_distance(z)) / (1 + z))
+        between = self.comoving_distance(z_source) - self.comoving_distance(z)
+        return np.asarray(np.abs(self.curve(between)) / (1 + z_source))
+
+    def luminosity_ratio(self, z: Array, carrier: str) -> Array:
+        """η = D_L/((1+z)² D_A) for "supernovae", for any other "light", or for "gravitational waves"."""
+        return np.broadcast_to(1.0, (len(self), z.shape[-1]))
+
+    def luminosity_distance(self, z: Array, carrier: str) -> Array:
+        """D_L in units of c/H0, as this carrier measures it."""
+        # Beyond the antipode of a closed universe sin χ is negative, and the flux goes with its square.
+        distance = np.abs(self.transverse_distance(z))
+        distance *= 1 + z
+        distance *= self.luminosity_ratio(z, carrier)
+        return np.asarray(distance)
+
     @cached_property
     def last_scattering(self) -> LastScattering:
         """z*, r* and θ*, from the model's own H(z)."""

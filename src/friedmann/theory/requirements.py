@@ -10,6 +10,7 @@ from friedmann.arrays import Array
 from friedmann.errors import InputError, unknown_name
 
 SPECTRUM_NAMES = ("TT", "TE", "EE", "BB", "PP")
+CARRIERS = ("light", "supernovae", "gravitational waves")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,7 @@ class Requirements:
         early: Radiation, neutrinos, omega_b and omega_cdm. Windows imply it.
         growth: σ8 and fσ8(z). With windows σ8 is the solver's, and otherwise it is sampled.
         windows: Band powers of the CMB spectra.
+        carriers: Those of CARRIERS whose luminosity distances are used.
     """
 
     z_max: float = 0.0
@@ -66,6 +68,7 @@ class Requirements:
     early: bool = False
     growth: bool = False
     windows: tuple[Windows, ...] = ()
+    carriers: tuple[str, ...] = ()
 
     @classmethod
     def union(cls, parts: Iterable["Requirements"]) -> "Requirements":
@@ -80,4 +83,5 @@ class Requirements:
             early=early,
             growth=any(part.growth for part in parts),
             windows=windows,
+            carriers=tuple(dict.fromkeys(each for part in parts for each in part.carriers)),
         )

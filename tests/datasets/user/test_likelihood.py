@@ -45,6 +45,30 @@ def test_the_universe_agrees_with_astropy_at_a_redshift_that_is_a_parameter(ours
     np.testing.assert_allclose(problem.log_likelihood(points), expected, rtol=1e-6)
 
 
+def test_the_distance_from_a_lens_to_its_source_is_hogg_s_equation_19():
+    data = fr.likelihood(z=fr.Uniform(0.1, 1))(lambda universe, z: universe.D_A(z, [1.2, 4]) @ [1, 2])
+    problem = fr.define("lcdm", data, priors={"Omega_k": (-0.3, 0.3)})
+    points = np.array([[70, 0.3, 0.1, 0.5], [60, 0.4, -0.2, 0.9], [80, 0.2, 0, 0.3]])
+    distances = []
+    for h, m, k, z in points:
+        cosmology = LambdaCDM(h, m, 1 - m - k)
+        lens, sources = (cosmology.comoving_transverse_distance(at).value for at in (z, [1.2, 4]))
+        near, far = (np.sqrt(1 + k * (d / cosmology.hubble_distance.value) ** 2) for d in (lens, sources))
+        distances.append((sources * near - lens * far) / [2.2, 5])
+    np.testing.assert_allclose(problem.log_likelihood(points), np.dot(distances, [1, 2]), rtol=1e-6)
+
+
+def test_a_redshift_that_is_a_parameter_is_not_interpolated_across_a_step():
+    @fr.dark_energy
+    def stepped(z):
+        return np.where(z < 0.4, 1.0, 0.5)
+
+    data = fr.likelihood(at=fr.Uniform(0, 1))(lambda universe, at: universe.E(at) ** 2)
+    z = np.linspace(0, 1, 40)
+    found = fr.define(stepped, data, fixed={"Omega_m": 0.3}).log_likelihood(z[:, None])
+    np.testing.assert_allclose(found, 0.3 * (1 + z) ** 3 + np.where(z < 0.4, 0.7, 0.35), rtol=1e-7)
+
+
 def test_branches_defaults_and_parameters_by_name():
     @fr.likelihood
     def cut(Omega_m, Omega_Lambda, width=0.1):

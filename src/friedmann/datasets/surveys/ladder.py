@@ -30,7 +30,16 @@ class DistanceLadder(MeasuredParameter):
             "It extrapolates H0 smoothly from 0.023 < z < 0.15, but this model's H(z) changes abruptly "
             "below z = 0.15. Use pantheon+sh0es, which fits the supernovae themselves."
         )
-        return {message: np.abs(predictions.e(_RUNG) @ _TO_TODAY - 1) > self.sigma[0] / self.measured[0]}
+        unlike = (
+            "It takes the supernovae beside its Cepheids to be like those at 0.023 < z < 0.15, but in this "
+            "model they dim abruptly in between. Use pantheon+sh0es, which fits the supernovae themselves."
+        )
+        error = self.sigma[0] / self.measured[0]
+        ratio = predictions.luminosity_ratio(np.append(0.0, _RUNG), "supernovae")
+        return {
+            message: np.abs(predictions.e(_RUNG) @ _TO_TODAY - 1) > error,
+            unlike: np.abs(ratio[:, 1:] @ _TO_TODAY / ratio[:, 0] - 1) > error / 5,
+        }
 
     def alongside(self, others: Sequence[Dataset]) -> "DistanceLadder":
         remarks = tuple(

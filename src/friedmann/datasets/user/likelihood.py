@@ -20,6 +20,7 @@ from friedmann.parameters.priors import Prior
 from friedmann.storage import fingerprint
 from friedmann.theory import Predictions, Requirements, Windows
 from friedmann.theory.derived import DERIVED, quantity
+from friedmann.theory.requirements import CARRIERS
 from friedmann.usercode.faults import blamed_on, record, record_exception, watching
 from friedmann.usercode.functions import UserFunction, require_repeatable
 
@@ -141,6 +142,7 @@ class Likelihood:
             early=probe.z_max > HIGHEST_LATE_Z or any(name in self.function.arguments for name in _EARLY),
             growth="growth" in probe.used,
             windows=tuple(windows for _, windows in self._windows.values()),
+            carriers=tuple(carrier for carrier in CARRIERS if carrier in probe.used),
         )
         return Requirements.union([own, *(DERIVED[name].requirements for name in derived)])
 

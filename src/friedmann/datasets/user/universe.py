@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,14 @@ from numpy.typing import ArrayLike
 
 from friedmann.arrays import Array
 from friedmann.cosmology.background import SPEED_OF_LIGHT, Background
+from friedmann.cosmology.numerics.quadrature import chebyshev_nodes, to_coefficients
 from friedmann.datasets.user.asked_spectra import multipoles, rough_spectrum
-from friedmann.errors import InputError
+from friedmann.errors import InputError, unknown_name
 from friedmann.theory import Predictions, Windows
+from friedmann.theory.requirements import CARRIERS
+
+_LUMINOSITY = {carrier: partial(Predictions.luminosity_distance, carrier=carrier) for carrier in CARRIERS}
+_DEGREES, _TOLERANCE = np.arange(24.0), 1e-7
 
 
 @dataclass
@@ -28,6 +34,7 @@ class Batch:
     windows: dict[str, tuple[Array, Windows]] = field(default_factory=dict)
     undefined: bool = False
     _known: dict[tuple[Any, bytes], Array] = field(default_factory=dict)
+    _series: dict[tuple[Any, float], tuple[Array, Array]] = field(default_factory=dict)
     _first_row: int | None = None
 
     def at(self, function: Callable[[Predictions, Array], Array], row: int, z: ArrayLike) -> Any:
@@ -35,13 +42,27 @@ class Batch:
         key = function, z.tobytes()
         self._first_row = row if self._first_row is None else self._first_row
         if key not in self._known:
-            if z.min() < 0:
-                raise InputError(f"A likelihood asked for z = {z.min():g}; redshifts cannot be negative.")
+            if (lowest := min(z.flat)) < 0:
+                raise InputError(f"A likelihood asked for z = {lowest:g}; redshifts cannot be negative.")
             # Redshifts that depend on the parameters differ from one universe to the next.
             if row != self._first_row:
-                return self._handed(function(self.predictions[np.array([row])], z.ravel()).reshape(z.shape))
+                return self._handed(self._alone(function, row, z.ravel()).reshape(z.shape))
             self._known[key] = function(self.predictions, z.ravel())
         return self._handed(self._known[key][row].reshape(z.shape).copy())
+
+    def _alone(self, function: Callable[[Predictions, Array], Array], row: int, z: Array) -> Array:
+        """At one universe's own redshifts: from the batch's Chebyshev series, where those have converged."""
+        x = np.log1p(z)
+        end = 2.0 ** math.frexp(max(x.flat))[1]
+        if (function, end) not in self._series:
+            nodes = np.expm1(end * chebyshev_nodes(len(_DEGREES)))
+            series = function(self.predictions, nodes) @ to_coefficients(len(_DEGREES))
+            self._series[function, end] = series, np.abs(series[:, -3:]).max(axis=1) / _TOLERANCE
+        series, smallest = self._series[function, end]
+        answer: Array = np.cos(np.arccos(x * (2 / end) - 1)[:, None] * _DEGREES) @ series[row]
+        if min(answer.flat) > smallest[row] and not self.predictions.fine_grid:
+            return answer
+        return function(self.predictions[np.array([row])], z)[0]  # type: ignore[no-any-return]
 
     def scale(self, name: str, row: int) -> Any:
         """H0, or hrd."""
@@ -61,7 +82,7 @@ class Batch:
         return self._handed(self.predictions.band_powers(windows)[row, places])
 
     def _handed(self, answer: Array) -> Any:
-        self.undefined |= math.isnan(answer.sum())
+        self.undefined |= math.isnan(answer.sum() if answer.ndim else answer)
         return answer[()]
 
 
@@ -70,7 +91,7 @@ class Probe(Batch):
     """A batch that notes what a likelihood asks for, and that runs no solver.
 
     Attributes:
-        used: Any of "H0", "hrd" and "growth".
+        used: Any of "H0", "hrd", "growth" and CARRIERS.
         z_max: The highest redshift.
         multipoles: Those of each spectrum.
     """
@@ -81,6 +102,7 @@ class Probe(Batch):
 
     def at(self, function: Callable[[Predictions, Array], Array], row: int, z: ArrayLike) -> Any:
         self.z_max = max(self.z_max, float(np.max(z)))
+        self.used.update(carrier for carrier, its in _LUMINOSITY.items() if its is function)
         return super().at(function, row, z)
 
     def scale(self, name: str, row: int) -> Any:
@@ -124,13 +146,23 @@ class Universe:
         """The transverse comoving distance, in Mpc."""
         return self._in_mpc(Background.transverse_distance, z)
 
-    def D_A(self, z: ArrayLike) -> Any:
-        """The angular diameter distance, in Mpc."""
-        return self.D_M(z) / np.add(1, z)
+    def D_A(self, z: ArrayLike, z_source: ArrayLike | None = None) -> Any:
+        """The angular diameter distance in Mpc: to z, or from a lens at z to a source behind it."""
+        if z_source is None:
+            return self.D_M(z) / np.add(1, z)
+        between, hubble = (
+            self.D_C(z_source) - self.D_C(z),
+            SPEED_OF_LIGHT / self._batch.scale("H0", self._row),
+        )
+        if curvature := self._batch.predictions.values["Omega_k"][self._row]:
+            between = between * np.sinc(np.sqrt(0j - curvature) * between / (np.pi * hubble)).real
+        return between / np.add(1, z_source)
 
-    def D_L(self, z: ArrayLike) -> Any:
-        """The luminosity distance, in Mpc."""
-        return self.D_M(z) * np.add(1, z)
+    def D_L(self, z: ArrayLike, carrier: str = "light") -> Any:
+        """The luminosity distance in Mpc, of "light", "supernovae" or "gravitational waves"."""
+        if carrier not in CARRIERS:
+            raise unknown_name("carrier", carrier, CARRIERS)
+        return self._in_mpc(_LUMINOSITY[carrier], z)
 
     @property
     def r_d(self) -> Any:
