@@ -1,5 +1,6 @@
 """Data that depend on H(z) alone cannot tell apart two models that share it."""
 
+from dataclasses import replace
 from functools import cache
 
 import camb
@@ -105,8 +106,16 @@ def test_no_false_detections():
     assert mass.upper95 < 0.13
 
 
-def test_desis_result_with_the_early_time_prior():
-    posterior = fr.fit("cpl", ["desi-dr2", "planck-early"])
+def test_the_early_time_prior_reproduces_its_source_s_chains():
+    posterior = fr.fit("lcdm", "planck-early")
+    chains = {"omega_cdm": (0.11920, 0.001303), "H0": (67.489, 0.585), "r_d": (147.460, 0.279)}
+    for name, (mean, sd) in chains.items():
+        assert (posterior[name].mean, posterior[name].sd) == pytest.approx((mean, sd), abs=0.05 * sd)
+
+
+def test_desis_result_with_desis_mean_of_the_early_time_prior():
+    ours = dataset("planck-early")
+    posterior = fr.fit("cpl", ["desi-dr2", replace(ours, measured=np.append(ours.measured[:2], 0.14208))])
     for name, mean, sd in (("w0", -0.43, 0.22), ("wa", -1.72, 0.64)):
         assert (posterior[name].mean, posterior[name].sd) == pytest.approx((mean, sd), abs=0.1 * sd)
 

@@ -25,8 +25,9 @@ _MEANS = {
 _SIGMA = (0.0046, 0.0895, 0.00015)
 _CORRELATION = ((1, 0.46, -0.66), (0.46, 1, -0.33), (-0.66, -0.33, 1))
 
-# Lemos and Lewis (2023), as DESI DR2 uses it (arXiv:2503.14738). The covariance is in units of 1e-9.
-_EARLY_MEANS = {"theta": 0.010410274, "omega_b": 0.02223, "omega_bc": 0.14208}
+# The chains of Lemos and Lewis (2023), github.com/cmbant/PlanckEarlyLCDM. DESI DR2 (arXiv:2503.14738) takes
+# their Ω_m h² = 0.14208, which counts a neutrino of 0.06 eV, for omega_bc. The covariance is over 1e-9.
+_EARLY_MEANS = {"theta": 0.010410274, "omega_b": 0.022232, "omega_bc": 0.141434}
 _EARLY_COVARIANCE = (
     (0.0066209942, 0.124442058, -1.19287532),
     (0.124442058, 21.3441666, -94.0008323),
