@@ -1,7 +1,6 @@
 """Measurements with Gaussian errors: H(z), BAO, and single parameters."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
@@ -120,10 +119,6 @@ class GaussianData(ABC):
     def panels(self, predictions: Predictions) -> list[Panel]:
         return []
 
-    def row_keys(self) -> list[Hashable]:
-        """One key per row, which a copy of that row in another table would share."""
-        return list(zip(self.quantities, self.z, self.measured, self.sigma, strict=True))
-
     def _panel(self, label: str, predicted: Array, rows: Array, quantity: str = "") -> Panel:
         rows = rows[np.argsort(self.z[rows], kind="stable")]
         columns = self.z[rows], self.measured[rows], self.sigma[rows], predicted[rows]
@@ -142,13 +137,6 @@ class HubbleRates(GaussianData):
 
     def panels(self, predictions: Predictions) -> list[Panel]:
         return [self._panel("$H$ [km/s/Mpc]", self.predict(predictions)[0], np.arange(len(self.z)), "H")]
-
-    def row_keys(self) -> list[Hashable]:
-        # Compilations print the same measurement to different digits. Mock data have all of theirs.
-        rows = np.column_stack([self.z, self.measured, self.sigma])
-        rounded = np.rint(rows * [1000, 1, 1]) / [1000, 1, 1]
-        printed = np.isclose(self.measured, self.measured.round(2), rtol=1e-12, atol=0)
-        return [tuple(row) for row in np.where(printed[:, None], rounded, rows).tolist()]
 
 
 class AcousticScales(GaussianData):
@@ -205,11 +193,6 @@ class AcousticScales(GaussianData):
                 z, value, sigma, model = points[name][:, np.argsort(points[name][0])]
                 panels.append(Panel("$z$", label, z, value, sigma, model, quantity=label))
         return panels
-
-    def row_keys(self) -> list[Hashable]:
-        digits = np.where(np.char.startswith(self.quantities, "rd/"), 1e4, 1e2)
-        rounded = self.z.round(2), np.rint(self.measured * digits), np.rint(self.sigma * digits)
-        return list(zip(self.quantities, *rounded, strict=True))
 
 
 class MeasuredParameter(GaussianData):

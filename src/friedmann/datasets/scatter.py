@@ -1,6 +1,6 @@
 """A Hubble diagram whose intrinsic scatter is fitted, as for quasars and gamma-ray bursts."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -90,8 +90,9 @@ class ScatteredCandles:
     def sigma(self) -> Array:
         return self.candles.sigma
 
-    def row_keys(self) -> list[Hashable]:
-        return self.candles.row_keys()
+    @property
+    def quantities(self) -> Array:
+        return self.candles.quantities
 
     def load_names(self) -> Sequence[str]:
         return self.candles.load_names()

@@ -48,8 +48,8 @@ def define(
     datasets = tuple(load_dataset(spec) for spec in as_list(data))
     if not datasets:
         raise InputError("Name at least one dataset.")
-    require_compatible(datasets)
     chosen = read_choices(priors or {}, fixed or {})
+    require_compatible(datasets, chosen)
     datasets = _adapted(datasets, chosen)
     derived = derived_choices(model, datasets, chosen)
     datasets += tuple(_prior_as_data(name, chosen.pop(name), model, datasets) for name in derived)

@@ -1,9 +1,7 @@
 """What a Posterior keeps of its Problem, so that it can be labelled, compared and redrawn by itself."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from hashlib import blake2b
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +11,7 @@ from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.datasets.catalogue import CATALOGUE
 from friedmann.datasets.dataset import Dataset, Panel
-from friedmann.datasets.overlap import Named, Tabulated
+from friedmann.datasets.overlap import rows_of
 from friedmann.errors import unknown_name
 from friedmann.inference.methods import method_citations, method_title
 from friedmann.inference.posterior import Posterior
@@ -112,18 +110,12 @@ _PANEL_WORDS = ("x_label", "y_label", "log_x", "quantity")
 
 def _data_record(dataset: Dataset) -> DataRecord:
     facts, names = dataset.facts, cast(Sequence[str] | None, ())
-    if isinstance(dataset, Named):
+    if hasattr(dataset, "load_names"):
         names = None if facts.name in CATALOGUE and facts.citations else list(dataset.load_names())
     objects = sorted(facts.objects)
     return DataRecord(
         facts.name, facts.points, facts.fingerprint, objects, facts.title, facts.citations, names
     )
-
-
-def _row_digests(dataset: Tabulated) -> Array:
-    """Each row's redshift, and 48 bits of its key, which a float holds whole."""
-    texts = (re.sub(r"np\.\w+|[()]", "", repr(key)).encode() for key in dataset.row_keys())
-    return np.array([dataset.z, [int.from_bytes(blake2b(text, digest_size=6).digest()) for text in texts]])
 
 
 def _best_fit_curves(problem: Problem, posterior: Posterior) -> tuple[list[dict[str, Any]], dict[str, Array]]:
@@ -158,9 +150,7 @@ def with_record(problem: Problem, posterior: Posterior) -> Posterior:
         universes = curves.drawn_universes(model, posterior)
         z = curves.redshifts(curves.covering_redshift(universes[np.arange(200)], problem.z_max))
         arrays |= curves.history_arrays(universes, z, needs.growth)
-    arrays |= {
-        f"rows/{n}": _row_digests(d) for n, d in enumerate(problem.datasets) if isinstance(d, Tabulated)
-    }
+    arrays |= {f"rows/{number}": rows_of(dataset) for number, dataset in enumerate(problem.datasets)}
     instruments = [dataset.facts for dataset in problem.datasets if dataset.facts.requirements.windows]
     record = Record(
         model.name,

@@ -76,6 +76,30 @@ def test_fits_that_share_data_are_refused():
             fr.tension(posterior_of(data=first), posterior_of(data=second))
 
 
+def test_a_reprint_or_a_prior_with_the_other_fit_s_numbers_is_refused():
+    full = fr.bao_data([0.45, 0.45], [11.7432, 0.4713], [0.2114, 0.0412], quantity=["DM", "fsigma8"])
+    with pytest.raises(fr.InputError, match="share 1 of their rows"):
+        fr.tension(
+            posterior_of(data=full), posterior_of(data=fr.bao_data([0.45], 11.74, 0.21, quantity="DM"))
+        )
+    with pytest.raises(fr.InputError, match="the result of sh0es"):
+        fr.tension(
+            posterior_of(priors={"H0": "73.04+-1.04"}, data="chronometers"), posterior_of(data="sh0es")
+        )
+
+
+def test_runs_that_keep_only_digests_of_their_rows_are_still_compared():
+    def older(posterior):
+        return replace(posterior, curves={"rows/0": posterior.curves["rows/0"][[0, 2]]})
+
+    whole = posterior_of(data="chronometers")
+    part, apart = (posterior_of(data=fr.hubble_data([z, 2.4], [69, 230], [12, 8])) for z in (0.09, 0.03))
+    for first, reason in (older(whole), "of their rows"), (whole, "fitted again"):
+        with pytest.raises(fr.InputError, match=reason):
+            fr.tension(first, older(part))
+    assert fr.tension(whole, older(apart)).sigma < 5
+
+
 def test_a_table_that_shares_a_supernova_with_a_release_is_refused(data_folder):
     mine = fr.supernova_data([0.02, 0.5, 0.9], [34.7, 42.3, 43.8], [0.2] * 3)
     release = posterior_of(data="pantheon+")
