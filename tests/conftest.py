@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import matplotlib  # noqa: F401 (or every command would start a process to import it)
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits

@@ -1,6 +1,5 @@
 # The public names. This list serves type checkers, and `__init__.py` reads it too.
 
-from .theory.emulator.box import Emulator as Emulator
 from .cmb.theory import spectrum as spectrum
 from .cosmology.formula import formula_model as formula_model
 from .cosmology.histories.field import potential as potential
@@ -45,7 +44,6 @@ from .parameters.priors import Gaussian as Gaussian
 from .parameters.priors import LogUniform as LogUniform
 from .parameters.priors import Uniform as Uniform
 from .problem.define import define as define
-from .theory.emulator.training import emulate as emulate
 from .problem.problem import Problem as Problem
 from .report.chains import load as load
 from .report.comparison import compare as compare
@@ -58,3 +56,5 @@ from .report.figures.plots import plot_residuals as plot_residuals
 from .theory import Predictions as Predictions
 from .theory import Requirements as Requirements
 from .theory import Windows as Windows
+from .theory.emulator.box import Emulator as Emulator
+from .theory.emulator.training import emulate as emulate

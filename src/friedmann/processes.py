@@ -1,30 +1,78 @@
-"""The processors at hand, and worker processes that end with the process that started them."""
+"""Work in other processes: a grid's cells, half of a slow likelihood, and a command's figures.
 
+A worker leaves the terminal and Ctrl-C to the process that started it, and ends with it even after kill -9.
+"""
+
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
-from typing import Any
+from collections.abc import Callable, Sequence
+from concurrent import futures
+from typing import Any, TypeVar
+
+import loky
 
 from friedmann.progress import console
 
+Result = TypeVar("Result")
+
 
 def processors() -> int:
-    """The number of processors that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many this process may use, given its affinity and any container's quota."""
+    return int(loky.cpu_count())
 
 
-def worker() -> Any:
-    """An executor with one process of its own."""
-    # Unlike the standard pools, loky's neither forks JAX's threads nor runs the user's script again.
-    from loky import ProcessPoolExecutor
+def has_spare_processor() -> bool:
+    """In a grid's worker, or in a user's own pool, all are taken."""
+    return multiprocessing.parent_process() is None and processors() > 1
 
-    return ProcessPoolExecutor(1, initializer=_serve, initargs=[os.getpid()])
+
+class Worker:
+    """One process, which starts with its first task. Leaving a `with` block stops it."""
+
+    def __init__(self) -> None:
+        # Unlike the standard pools, loky's neither forks JAX's threads nor runs the user's script again.
+        self._executor = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=[os.getpid()])
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> futures.Future[Result]:
+        """Whatever goes wrong, even the death of the process, is the future's exception."""
+        future = futures.Future[Result]()
+        try:
+            future = self._executor.submit(function, *arguments)
+        except futures.BrokenExecutor as error:
+            future.set_exception(error)
+        return future
+
+    def stop(self, kill: bool = True) -> None:
+        self._executor.shutdown(kill_workers=kill)
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def succeeded(future: futures.Future[Any], work: str) -> bool:
+    """Wait for work that this process could do as well, and say so if it must."""
+    if error := future.exception():
+        console.print(f"{work} on one processor, since a second process failed ({type(error).__name__}).")
+    return error is None
+
+
+def map_in_forks(function: Callable[[Any], Result], items: Sequence[Any], most: int) -> list[Result]:
+    """For a Worker to share out a task: its forks need no imports. Only on Linux are they safe."""
+    if sys.platform != "linux" or not items:
+        return list(map(function, items))
+    context = multiprocessing.get_context("fork")
+    with futures.ProcessPoolExecutor(min(len(items), most), context, _serve, (os.getpid(),)) as forks:
+        return list(forks.map(function, [loky.wrap_non_picklable_objects(item, False) for item in items]))
 
 
 def _serve(parent: int) -> None:
-    """A worker leaves the terminal and Ctrl-C to its parent, and ends with it even after kill -9."""
-
     def follow() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)

@@ -13,7 +13,9 @@ LAST = 0.123
 
 @pytest.fixture(autouse=True)
 def eager(monkeypatch):
-    monkeypatch.setattr(second_core._Shared, "_worth_sharing", lambda _: True)
+    monkeypatch.setattr(second_core, "has_spare_processor", lambda: True)
+    monkeypatch.setattr(second_core, "_MANY_PARAMETERS", 0)
+    monkeypatch.setattr(second_core, "_POINTS_ALONE", 0)
 
 
 def shared_and_alone(density):
@@ -23,7 +25,7 @@ def shared_and_alone(density):
     points[-1, -1] = LAST
     with second_core.target_on_two_cores(problem) as target:
         alone = target.log_likelihood(points)
-        target.log_likelihood._probed.exception()
+        target.log_likelihood._adopted.exception()
         with watching() as faults:
             return target.log_likelihood(points), alone, faults
 
@@ -40,7 +42,7 @@ def test_another_process_takes_half_and_changes_no_number(tmp_path):
         os.kill(helper, 0)
 
 
-def test_a_model_that_differs_or_dies_in_another_process_is_evaluated_here():
+def test_a_model_that_differs_or_dies_in_another_process_is_evaluated_here(capsys):
     here = os.getpid()
 
     def differs(z, a):
@@ -51,6 +53,7 @@ def test_a_model_that_differs_or_dies_in_another_process_is_evaluated_here():
 
     for density in (differs, dies):
         np.testing.assert_array_equal(*shared_and_alone(density)[:2])
+        assert capsys.readouterr().err.count("Sampling on one processor") == 1
 
 
 def test_a_model_that_cannot_be_sent_is_evaluated_here():
@@ -72,3 +75,9 @@ def test_a_fault_in_the_other_half_is_reported():
     shared, _, faults = shared_and_alone(density)
     assert np.isneginf(shared).sum() == 1
     assert "the last point" in faults[0]
+
+
+def test_a_users_likelihood_stays_in_one_process():
+    problem = fr.define("lcdm", ["chronometers", fr.likelihood(lambda H0: -((H0 - 70) ** 2))])
+    with second_core.target_on_two_cores(problem) as target:
+        assert target is problem.target

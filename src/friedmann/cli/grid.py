@@ -9,9 +9,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from friedmann.cli.options import MethodOptions, PriorOptions, RunOptions, SchedulerOption, flags_of, formula
-from friedmann.cli.outcome import conclude
-from friedmann.report.figures.rendering import drawing_helper
+from friedmann.cli.options import MethodOptions, PriorOptions, RunOptions, SchedulerOption, formula, perform
 
 Shown = Annotated[
     list[str] | None,
@@ -57,14 +55,10 @@ def grid(
     workers
         How many cells are fitted at once. The default is one for each processor.
     """
-    from friedmann.jobs.grid.run import grid_command
-
-    flags = flags_of(run, options, methods, parameters=parameters, workers=workers, scheduler=scheduler)
-    formulas = [f"{key}={text}" for key in ("e2", "w") for text in flags.pop(key) or ()]
-    flags["model"] = [*(options.model or ()), *formulas] or None
-    with drawing_helper():
-        report, out = grid_command(flags, run.config, run.overwrite)
-    return conclude(report, out)
+    formulas = [f"{key}={text}" for key in ("e2", "w") for text in getattr(options, key) or ()]
+    flags = {"model": [*(options.model or ()), *formulas] or None, "e2": None, "w": None}
+    flags |= {"parameters": parameters, "workers": workers, "scheduler": scheduler}
+    return perform("grid.run:grid_command", run, options, methods, **flags)
 
 
 def restyle(

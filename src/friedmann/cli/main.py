@@ -19,7 +19,6 @@ from friedmann.cli import (
     spectrum,
 )
 from friedmann.errors import InputError
-from friedmann.report.figures import rendering
 
 app = App(
     name="friedmann",
@@ -29,6 +28,7 @@ app = App(
     result_action="return_value",
     exit_on_error=False,
     print_error=False,
+    suppress_keyboard_interrupt=False,
 )
 app.register_install_completion_command()
 
@@ -70,7 +70,6 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Imports make many objects and no garbage; collecting less often saves a fifth of a short fit.
     gc.set_threshold(200_000)
-    rendering.helper.allowed = True
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal without Greek letters gets stand-ins.
         sys.stdout.reconfigure(errors="replace")

@@ -30,9 +30,7 @@ def fit(
 
     For example: `friedmann fit --model cpl --data desi-dr2 --data union3`
     """
-    from friedmann.jobs.fit import FIT
-
-    return perform(FIT, run, options, methods, simulator=simulator, scheduler=scheduler)
+    return perform("fit:FIT.command", run, options, methods, simulator=simulator, scheduler=scheduler)
 
 
 def profile(
@@ -50,9 +48,7 @@ def profile(
     parameter
         A sampled parameter.
     """
-    from friedmann.jobs.profile import PROFILE
-
-    return perform(PROFILE, run, options, parameter=parameter)
+    return perform("profile:PROFILE.command", run, options, parameter=parameter)
 
 
 def forecast(
@@ -85,10 +81,10 @@ def forecast(
     mocks
         How many. The default is 500.
     """
-    from friedmann.jobs.forecast import FORECAST
-
     planned = {"redshifts": redshifts, "error": error, "kind": kind}
-    return perform(FORECAST, run, options, **planned, survey=survey, set=values, mocks=mocks)
+    return perform(
+        "forecast:FORECAST.command", run, options, **planned, survey=survey, set=values, mocks=mocks
+    )
 
 
 def significance(
@@ -103,9 +99,7 @@ def significance(
     mocks
         How many. The default is 2,000, which resolves about 3σ.
     """
-    from friedmann.jobs.significance import SIGNIFICANCE
-
-    return perform(SIGNIFICANCE, run, options, mocks=mocks)
+    return perform("significance:SIGNIFICANCE.command", run, options, mocks=mocks)
 
 
 def train(
@@ -119,6 +113,4 @@ def train(
 
     For example: `friedmann train --model olcdm --data chronometers --out network`
     """
-    from friedmann.jobs.train import TRAIN
-
-    return perform(TRAIN, run, options, methods, simulator=simulator)
+    return perform("train:TRAIN.command", run, options, methods, simulator=simulator)

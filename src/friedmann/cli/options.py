@@ -2,16 +2,13 @@
 
 from dataclasses import asdict, dataclass, field, make_dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 from friedmann.cli.outcome import conclude
 from friedmann.inference.methods import METHODS, Method
-from friedmann.report.figures.rendering import drawing_helper
-
-if TYPE_CHECKING:
-    from friedmann.jobs.running.job import Job
 
 
 def formula(name: str) -> Parameter:
@@ -95,14 +92,15 @@ SchedulerOption = Annotated[
 ]
 
 
-def flags_of(run: RunOptions, *groups: Any, **others: Any) -> dict[str, Any]:
-    """The options under the names of a run file. Those that were not typed are None."""
-    typed = {name: value for group in groups for name, value in asdict(group).items()}
-    return typed | others | {"seed": run.seed, "out": run.out}
+def perform(name: str, run: RunOptions, *groups: Any, **others: Any) -> int:
+    """Run a job's command, given by its name in `jobs`, and print its result. Returns the exit status."""
+    from friedmann.report.figures.rendering import figure_worker
 
-
-def perform(job: "Job[Any, Any]", run: RunOptions, *groups: Any, **others: Any) -> int:
-    """Run a job and print its result. Returns the exit status."""
-    with drawing_helper():
-        report, out = job.command(flags_of(run, *groups, **others), run.config, run.overwrite)
+    # The options under the names of a run file. Those that were not typed are None.
+    flags = {key: value for group in groups for key, value in asdict(group).items()}
+    flags |= others | {"seed": run.seed, "out": run.out}
+    with figure_worker() as worker:
+        # The job is imported only now, while the worker starts.
+        command = resolve_name(f"friedmann.jobs.{name}")
+        report, out = command(flags, run.config, run.overwrite, worker)
     return conclude(report, out)

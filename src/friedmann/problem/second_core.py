@@ -1,39 +1,37 @@
-"""A slow likelihood on two cores: another process takes half of each large batch.
+"""A slow likelihood on two cores: a worker takes half of each large batch.
 
 Threads would gain little, since solving a model's equations is mostly Python. The numbers do not depend on
-whether the other process helps, or from when: a batch is always halved in the same place.
+whether the worker helps, or from when: a batch is always halved in the same place.
 """
 
-import multiprocessing
-import time
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.datasets.user.likelihood import Likelihood
 from friedmann.inference.target import Target
 from friedmann.problem.problem import Problem
-from friedmann.processes import worker
+from friedmann.processes import Worker, has_spare_processor, succeeded
 from friedmann.threads import one_blas_thread
 from friedmann.usercode.faults import record, watching
 
-_LARGE, _PROBES = 1000, 32
-# A process takes most of a second to start, so a fit must show first that it is slow.
-_SECONDS_ALONE = 0.7
-# Below this cost of a point a fit ends too soon. Above it the likelihood may be running another program,
-# which two processes could not safely share.
-_SECONDS_PER_POINT = (12e-6, 1e-3)
+_LARGE_BATCH, _PROBES = 1000, 32
+# A fit that needs fewer points would end before its worker had started.
+_POINTS_ALONE = 30_000
+_MANY_PARAMETERS, _MANY_MEASUREMENTS = 16, 5000
 
 _adopted: list[Problem] = []
 
 
-def _adopt(problem: Problem, probes: Array) -> tuple[Array, list[str]]:
+def _adopt(problem: Problem, probes: Array, expected: Array) -> None:
+    """In the worker, where a user's model may lack something that the script had set."""
     _adopted.append(problem)
-    return _evaluate(probes)
+    if not np.array_equal(_evaluate(probes)[0], expected):
+        raise ValueError("the likelihood differs in another process")
 
 
 def _evaluate(points: Array) -> tuple[Array, list[str]]:
@@ -41,64 +39,46 @@ def _evaluate(points: Array) -> tuple[Array, list[str]]:
         return _adopted[0].log_likelihood(points), faults
 
 
-class _Shared:
-    def __init__(self, problem: Problem) -> None:
-        self._problem, self._seconds, self._points = problem, 0.0, 0
-        self._process: Any = None
-        self._probed: Future[tuple[Array, list[str]]] | None = None
-        self._expected = np.empty(0)
+def _is_shared(problem: Problem) -> bool:
+    """An emulator stays with the process that trains it. A user's likelihood may run another program."""
+    own = (isinstance(d, Likelihood) or not type(d).__module__.startswith("friedmann.") for d in problem.data)
+    long = max(dataset.facts.points for dataset in problem.datasets) >= _MANY_MEASUREMENTS
+    slow = problem.model.is_solved or len(problem.names) >= _MANY_PARAMETERS or long
+    return slow and not problem.boltzmann and not any(own)
+
+
+class _Halved:
+    def __init__(self, problem: Problem, stack: ExitStack) -> None:
+        self._problem, self._stack, self._points = problem, stack, 0
+        self._worker: Worker | None = None
+        self._adopted: Future[None] = Future()
+        self._alone = not has_spare_processor()
 
     def __call__(self, points: Array) -> Array:
-        if len(points) < _LARGE:
-            return self._problem.log_likelihood(points)
+        here = self._problem.log_likelihood
+        if len(points) < _LARGE_BATCH:
+            return here(points)
         first, second = np.array_split(points, 2)
-        helped = self._submit(second)
-        started = time.thread_time()
-        own = self._problem.log_likelihood(first)
-        self._seconds += 2 * (time.thread_time() - started)
         self._points += len(points)
-        if self._process is None and self._worth_sharing():
-            self._process, self._expected = worker(), self._problem.log_likelihood(first[:_PROBES])
-            with suppress(OSError):
-                self._probed = self._process.submit(_adopt, self._problem, first[:_PROBES])
-        # Whatever went wrong over there is tried again here, where it is reported as usual.
-        if helped is None or helped.exception():
-            return np.concatenate([own, self._problem.log_likelihood(second)])
-        other, faults = helped.result()
+        if not self._alone and self._worker is None and self._points > _POINTS_ALONE:
+            self._worker, probes = self._stack.enter_context(Worker()), first[:_PROBES]
+            self._adopted = self._worker.submit(_adopt, self._problem, probes, here(probes))
+        ready = self._adopted.done() and self._succeeded(self._adopted)
+        sent = self._worker.submit(_evaluate, second) if self._worker and ready else None
+        own = here(first)
+        other, faults = sent.result() if sent and self._succeeded(sent) else (here(second), [])
         for fault in faults:
             record(fault)
         return np.concatenate([own, other])
 
-    def _worth_sharing(self) -> bool:
-        least, most = _SECONDS_PER_POINT
-        if self._seconds < _SECONDS_ALONE or not least < self._seconds / self._points < most:
-            return False
-        from loky import cpu_count
-
-        # In a grid, or in a user's own pool, the cores are taken.
-        return bool(cpu_count() > 1 and multiprocessing.parent_process() is None)
-
-    def _submit(self, points: Array) -> Future[tuple[Array, list[str]]] | None:
-        """None unless the other process is ready, and has given our own numbers."""
-        probed = self._probed
-        if probed is None or not probed.done() or probed.exception():
-            return None
-        with suppress(RuntimeError):  # it has died
-            if np.array_equal(probed.result()[0], self._expected):
-                return self._process.submit(_evaluate, points)  # type: ignore[no-any-return]
-        return None
-
-    def close(self) -> None:
-        if self._process is not None:
-            self._process.shutdown(kill_workers=True)
-        self._probed = None
+    def _succeeded(self, future: Future[None] | Future[tuple[Array, list[str]]]) -> bool:
+        self._alone = self._alone or not succeeded(future, "Sampling")
+        return not self._alone
 
 
 @contextmanager
 def target_on_two_cores(problem: Problem) -> Iterator[Target]:
-    """The problem's Target, for use within the block. An emulator stays with the process that trains it."""
-    shared = _Shared(problem)
-    try:
-        yield problem.target if problem.boltzmann else replace(problem.target, log_likelihood=shared)
-    finally:
-        shared.close()
+    """The problem's Target, for use within the block."""
+    with ExitStack() as stack:
+        shared = _is_shared(problem)
+        yield replace(problem.target, log_likelihood=_Halved(problem, stack)) if shared else problem.target

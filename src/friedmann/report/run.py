@@ -10,6 +10,7 @@ import tomli_w
 from markupsafe import Markup
 
 from friedmann.inference.posterior import is_left_out
+from friedmann.processes import Worker
 from friedmann.report.chains import file_name, write_posterior
 from friedmann.report.curves import stored_bands
 from friedmann.report.figures.fit import fit_sections
@@ -79,7 +80,7 @@ def _texts(report: Report, headline: Sequence[Block], sections: Sequence[Section
     return texts | dict(report.files)
 
 
-def write_run(folder: RunFolder, report: Report, figures: bool = True) -> None:
+def write_run(folder: RunFolder, report: Report, figures: bool = True, worker: Worker | None = None) -> None:
     """Write every file of a run, and so finish it. Figures that are left out can be drawn later."""
     if (problem := report.problem) is not None:
         report = replace(report, posteriors=[with_record(problem, each) for each in report.posteriors])
@@ -99,13 +100,13 @@ def write_run(folder: RunFolder, report: Report, figures: bool = True) -> None:
     drawn = [block for block in blocks if isinstance(block, Figure)]
     if len({file_name(figure.name) for figure in drawn}) < len(drawn):
         raise ValueError("each figure of a report needs its own name")
-    finish_rendering = begin_rendering(drawn)
+    finish_rendering = begin_rendering(drawn, worker)
     summary = summarise(report, folder.job)
     texts = {"run.toml": tomli_w.dumps(_without_none(folder.job)), **_texts(report, headline, sections)}
     with writing(folder.path):
         for posterior in posteriors:
             write_posterior(folder.staging, posterior)
-        images = finish_rendering()
+        images = dict(zip((figure.name for figure in drawn), finish_rendering(), strict=True))
         for name, (pdf, _) in images.items():
             (folder.staging / f"{file_name(name)}.pdf").write_bytes(pdf)
         texts["report.html"] = _page(

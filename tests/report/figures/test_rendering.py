@@ -1,4 +1,4 @@
-"""The helper processes that draw a command's figures."""
+"""The worker that draws a command's figures."""
 
 import subprocess
 import sys
@@ -7,45 +7,43 @@ import pytest
 
 START = """
 import os, threading, time
-from friedmann.report.figures import rendering
-from friedmann.report.page import Figure
 from friedmann import processes
-rendering.helper.allowed, processes.processors = True, lambda: 2
+from friedmann.report.figures.rendering import begin_rendering, figure_worker
+from friedmann.report.page import Figure
+processes.processors = lambda: 2
 """
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_helpers_draw_the_same_bytes_and_what_cannot_reach_them_is_drawn_here(start):
-    script = f"""
-import multiprocessing
-multiprocessing.set_start_method("{start}")
+def test_the_worker_draws_the_same_bytes_and_what_cannot_reach_it_is_drawn_here():
+    script = """
 drawn_here, lock = [], threading.Lock()
-plain = Figure("plain", "", lambda canvas: canvas.text(0, 0, "$w_0$") and drawn_here.append("plain"))
+plain = [Figure(n, "", lambda c, n=n: c.text(0, 0, f"$w_{n}$") and drawn_here.append(n)) for n in "0a"]
 locked = Figure("locked", "", lambda canvas: lock and drawn_here.append("locked"))
-other = Figure("other", "", lambda canvas: canvas.text(0, 0, "$w_a$") and drawn_here.append("other"))
-with rendering.drawing_helper():
-    images = rendering.begin_rendering([plain, locked, other])()
-assert drawn_here == ["locked"]
-assert images == rendering.begin_rendering([plain, locked, other])()
+with figure_worker() as worker:
+    images = begin_rendering(plain, worker)()
+    assert drawn_here == []
+    assert images == begin_rendering([*plain, locked], worker)()[:2]
+assert drawn_here == ["0", "a", "locked"]
 """
-    done = subprocess.run([sys.executable, "-c", START + script], capture_output=True, timeout=100)
-    assert (done.returncode, done.stderr) == (0, b"")
+    done = subprocess.run([sys.executable, "-c", START + script], capture_output=True, text=True, timeout=100)
+    said = "Drawing on one processor, since a second process failed (PicklingError).\n"
+    assert (done.returncode, done.stderr) == (0, said)
 
 
 KILLED_WHILE_DRAWING = """
 command = os.getpid()
 slow = [Figure(name, "", lambda canvas: (os.kill(command, 9), time.sleep(600))) for name in "ab"]
-with rendering.drawing_helper():
-    rendering.begin_rendering(slow)()
+with figure_worker() as worker:
+    begin_rendering(slow, worker)()
 """
 
 
 @pytest.mark.parametrize(
     "script",
-    ["with rendering.drawing_helper():\n    os.kill(os.getpid(), 9)", KILLED_WHILE_DRAWING],
+    ["with figure_worker():\n    os.kill(os.getpid(), 9)", KILLED_WHILE_DRAWING],
     ids=["idle", "drawing"],
 )
-def test_helpers_end_when_the_command_is_killed(script):
+def test_workers_end_when_the_command_is_killed(script):
     """They hold its output open, so that reading it would never end."""
     done = subprocess.run([sys.executable, "-c", START + script], capture_output=True, timeout=60)
     assert done.returncode == -9

@@ -27,7 +27,7 @@ from friedmann.jobs.running.subject import (
     model_setting,
 )
 from friedmann.problem.define import DataSpec, as_list
-from friedmann.processes import processors
+from friedmann.processes import Worker, processors
 from friedmann.progress import console, progress
 from friedmann.report.chains import load_preferred, read_summary
 from friedmann.report.comparison import FailedRun, compare_runs
@@ -116,13 +116,15 @@ def grid(
 
 
 @guarded()
-def grid_command(flags: Mapping[str, Any], config: Path | None, overwrite: bool) -> tuple[Report, Path]:
+def grid_command(
+    flags: Mapping[str, Any], config: Path | None, overwrite: bool, worker: Worker | None
+) -> tuple[Report, Path]:
     earlier = EarlierRun.beside(config)
     settings = earlier.prepare(GridSettings.read(flags, config))
     # The default folder stays the same when models or combinations are added.
     start = settings.model[0], settings.data[0], settings.seed
     out = settings.out or Path("runs", f"grid-{fingerprint(start)[:6]}")
-    return _in_folder(settings, out, overwrite, None, earlier).report, out
+    return _in_folder(settings, out, overwrite, None, earlier, worker).report, out
 
 
 def _in_folder(
@@ -131,6 +133,7 @@ def _in_folder(
     overwrite: bool,
     objects: Objects | None,
     earlier: EarlierRun | None = None,
+    worker: Worker | None = None,
 ) -> Grid:
     out = out.expanduser().resolve()
     cells = plan(settings, out, objects)
@@ -157,7 +160,7 @@ def _in_folder(
                     row | {"run": run} for row, run in zip(result.report.extra["rows"], runs, strict=True)
                 ]
                 extra = {**result.report.extra, "rows": rows, "inputs": inputs, "grid": key}
-                write_run(folder, without_paths(replace(result.report, extra=extra)))
+                write_run(folder, without_paths(replace(result.report, extra=extra)), worker=worker)
         except BaseException:
             _keep_claim(folder)
             raise

@@ -4,10 +4,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from pickle import PicklingError
-from typing import Any
 
 from friedmann.jobs.grid.cells import Task
-from friedmann.processes import worker
+from friedmann.processes import Worker
 
 
 def run_tasks(chains: Sequence[Sequence[Task]], workers: int) -> Iterator[tuple[Task, str]]:
@@ -15,14 +14,14 @@ def run_tasks(chains: Sequence[Sequence[Task]], workers: int) -> Iterator[tuple[
     if min(workers, len(chains)) <= 1:
         yield from ((task, task.run()) for chain in chains for task in chain)
         return
-    waiting, idle = deque(chains), list[Any]()
-    running: dict[Future[str], tuple[Any, Sequence[Task]]] = {}
+    waiting, idle = deque(chains), list[Worker]()
+    running: dict[Future[str], tuple[Worker, Sequence[Task]]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < workers:
                 # The longest first, so that no worker is left with a whole chain at the end.
                 waiting.remove(chain := max(waiting, key=len))
-                process = idle.pop() if idle else worker()
+                process = idle.pop() if idle else Worker()
                 running[process.submit(chain[0].run)] = process, chain
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 process, (task, *rest) = running.pop(future)
@@ -30,13 +29,13 @@ def run_tasks(chains: Sequence[Sequence[Task]], workers: int) -> Iterator[tuple[
                 if future.exception() is None:
                     idle.append(process)
                 else:
-                    process.shutdown(kill_workers=True)
+                    process.stop()
                 yield task, _reason(future)
     finally:
         for process in idle:
-            process.shutdown()
+            process.stop(kill=False)
         for process, _ in running.values():
-            process.shutdown(kill_workers=True)
+            process.stop()
 
 
 def _reason(future: Future[str]) -> str:

@@ -15,6 +15,7 @@ from friedmann.jobs.running.repeat import EarlierRun, responses
 from friedmann.jobs.running.settings import ProblemSettings
 from friedmann.jobs.running.sources import Sources
 from friedmann.jobs.running.subject import Subject, subject_of, title
+from friedmann.processes import Worker
 from friedmann.progress import console
 from friedmann.report.folder import open_run, writing
 from friedmann.report.page import Report
@@ -68,15 +69,17 @@ class Job(Generic[OwnSettings, Result]):
         return outcome.result
 
     @guarded()
-    def command(self, flags: Mapping[str, Any], config: Path | None, overwrite: bool) -> tuple[Report, Path]:
-        """From the command line, where there is always a run folder."""
+    def command(
+        self, flags: Mapping[str, Any], config: Path | None, overwrite: bool, worker: Worker | None
+    ) -> tuple[Report, Path]:
+        """From the command line, where there is always a run folder. `worker` draws its figures."""
         earlier = EarlierRun.beside(config)
         settings = earlier.prepare(self.settings.read(flags, config))
         subject = subject_of(settings)
         sources = Sources.of(settings, subject)
         changes = earlier.changes(sources, subject)
         out = settings.out or default_folder(f"{self.name} {title(subject)}", settings.table())
-        return self.write(subject, settings, sources, out, overwrite, changes).report, out
+        return self.write(subject, settings, sources, out, overwrite, changes, worker=worker).report, out
 
     def write(
         self,

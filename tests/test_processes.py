@@ -1,0 +1,18 @@
+import builtins
+import io
+import os
+
+from friedmann.processes import processors
+
+
+def test_a_containers_quota_limits_the_processors(monkeypatch):
+    quota, exists, opened = "/sys/fs/cgroup/cpu.max", os.path.exists, builtins.open
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+    monkeypatch.setattr(os.path, "exists", lambda path: path == quota or exists(path))
+    monkeypatch.setattr(
+        builtins,
+        "open",
+        lambda p, *a, **k: io.StringIO("300000 100000") if p == quota else opened(p, *a, **k),
+    )
+    assert processors() == 3
