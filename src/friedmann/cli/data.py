@@ -14,6 +14,15 @@ def _print_table(header: list[str], rows: list[list[str]]) -> None:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
+def _is_partly_shown(dataset: Any) -> bool:
+    """Whether the printed rows, read back as a table, would be another likelihood."""
+    from friedmann.datasets.gaussian import AcousticScales, HubbleRates
+    from friedmann.datasets.growth import Clustering, GrowthRates
+
+    plain = type(dataset) in (HubbleRates, AcousticScales, Clustering, GrowthRates)
+    return not plain or dataset.noise.whitening is not None or getattr(dataset, "fiducial", None) is not None
+
+
 @app.command(name="list")
 def list_datasets() -> None:
     """List the datasets that --data knows by name."""
@@ -37,12 +46,13 @@ def show(data: str, /, *, json: bool = False) -> None:
     data
         A name, or FILE[:OPTION=VALUE]... The options are kind (hubble, bao, supernovae or growth); the
         columns z, value and sigma, by name or number; asymmetric (mean or max); a matrix in a file (cov,
-        inv_cov, sys or corr); the cuts z_min and z_max; repeats; sheet; for BAO quantity, codes, rd_fid and
-        correlation; for supernovae z_hel and scatter; and for growth fiducial.
+        inv_cov, sys or corr) and cov_scale; the cuts z_min and z_max; repeats; sheet; for BAO quantity,
+        codes, rd_fid and correlation; for supernovae z_hel and scatter; and for growth quantity and fiducial.
     json
         Print one JSON object, with the lists z, value and sigma, and the reading of a table.
     """
     from friedmann.datasets.loading import load_dataset
+    from friedmann.datasets.user.specs import PARTLY_SHOWN
     from friedmann.progress import console
 
     dataset = load_dataset(data)
@@ -58,6 +68,8 @@ def show(data: str, /, *, json: bool = False) -> None:
         print(json_module.dumps(empty | columns | {"reading": facts.reading or None}))
     else:
         print(f"{facts.name}: {facts.points} measurement{'s' * (facts.points != 1)}")
+        if _is_partly_shown(dataset):
+            print(f"{PARTLY_SHOWN}.")
         if facts.reading:
             print(f"Read {facts.reading}")
         rows = zip(*columns.values(), strict=True)

@@ -7,13 +7,14 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.background import SPEED_OF_LIGHT
+from friedmann.cosmology.growth import growth
 from friedmann.datasets.dataset import Metadata, Panel
 from friedmann.datasets.gaussian import AcousticScales, GaussianData
 from friedmann.datasets.noise import Noise, correlated_noise
 from friedmann.storage import fingerprint
 from friedmann.theory import Predictions, Requirements
 
-GROWTH = "fsigma8"
+GROWTH, GROWTH_RATE = "fsigma8", "f"
 
 
 def fiducial_product(z: Array, omega_m: Array | float) -> Array:
@@ -27,6 +28,8 @@ def fiducial_product(z: Array, omega_m: Array | float) -> Array:
 @dataclass(frozen=True, eq=False, repr=False)
 class GrowthRates(GaussianData):
     """fσ8/q, with the Alcock-Paczynski factor q = H D_A/(H D_A)_fiducial (Sagredo et al., arXiv:1806.10822).
+
+    A row may instead measure f = d ln D/d ln a.
 
     Attributes:
         fiducial: Each row's (H D_A)_fiducial in km/s. Where it is None, NaN or zero, q is 1.
@@ -54,14 +57,21 @@ class GrowthRates(GaussianData):
         return q
 
     def predict(self, predictions: Predictions) -> Array:
-        return np.asarray(predictions.f_sigma8(self.z) / self._distortion(predictions))
+        is_rate = self.quantities == GROWTH_RATE
+        rate = growth(predictions, self.z)[1] if is_rate.any() else np.nan
+        product = np.nan if is_rate.all() else predictions.f_sigma8(self.z) / self._distortion(predictions)
+        return np.where(is_rate, rate, product)
 
     def panels(self, predictions: Predictions) -> list[Panel]:
         """The measurements are moved to the model's geometry, so that they compare with its own fσ8(z)."""
-        q, rows = self._distortion(predictions)[0], np.argsort(self.z, kind="stable")
-        columns = self.z, q * self.measured, q * self.sigma, predictions.f_sigma8(self.z)[0]
-        z, measured, sigma, predicted = (column[rows] for column in columns)
-        return [Panel("$z$", r"$f\sigma_8$", z, measured, sigma, predicted, quantity=GROWTH)]
+        q = self._distortion(predictions)[0]
+        moved = replace(self, measured=q * self.measured, noise=Noise(q * self.sigma))
+        predicted = q * self.predict(predictions)[0]
+        return [
+            moved._panel(label, predicted, np.flatnonzero(self.quantities == name), curve)
+            for name, label, curve in ((GROWTH, r"$f\sigma_8$", GROWTH), (GROWTH_RATE, "$f$", ""))
+            if name in self.quantities
+        ]
 
 
 class Clustering(GaussianData):

@@ -31,7 +31,7 @@ def _words(text: str, attach: bool) -> list[str]:
     return words
 
 
-def _readings(line: Line, likely: list[Line]) -> Iterator[list[str]]:
+def _readings(line: Line, likely: list[Line], role_of: RoleOf) -> Iterator[list[str]]:
     """The ways to read a line as names. Headers are often separated in another way than their rows."""
     filled = sorted({column for row in likely for column, cell in enumerate(row.cells) if cell})
     readings = [] if line.delimiter == SPACE else [line.cells]
@@ -45,6 +45,9 @@ def _readings(line: Line, likely: list[Line]) -> Iterator[list[str]]:
             by_column = dict(zip(filled, names, strict=True))
             names = [by_column.get(column, "") for column in range(filled[-1] + 1)]
         yield names
+        # A tag such as "#mock" may stand before the names.
+        if len(names) > 2 and filled[0] == 0 and not role_of(names[0]) and _roles(names[-1:], role_of):
+            yield from [names[1:]] * (len(names) == len(filled) + 1 and is_number(likely[0].cells[0]))
 
 
 def _roles(names: list[str], role_of: RoleOf) -> list[str]:
@@ -57,7 +60,7 @@ def find_header(above: list[Line], likely: list[Line], numeric: list[int], role_
     widths = {max(i + 1 for i, cell in enumerate(row.cells) if cell) for row in likely}
     candidates = []
     for line in above[-_NEAREST_LINES:]:
-        for names in _readings(line, likely):
+        for names in _readings(line, likely, role_of):
             roles = _roles(names, role_of)
             fits = len(names) in widths and not any(
                 re.search(r"^\W*\d|^\w?\.\d|[<>] *\d", name) for name in names
@@ -65,7 +68,7 @@ def find_header(above: list[Line], likely: list[Line], numeric: list[int], role_
             if line.is_comment:
                 # Prose may mention the redshift and the error too, but in more words than there are columns.
                 short = len(numeric[:3]) <= len(names) <= max(widths) + 1
-                accepted = short and (len(set(roles)) > 1 or (fits and "z" in roles))
+                accepted = short and (len(set(roles)) > 1 or (fits and ("z" in roles or names[0][:1] == "z")))
             else:
                 accepted = len(set(roles)) > 1 or (fits and not _are_units(names))
             units = (name for name in names[1:] if is_unit(name) and name != "s")

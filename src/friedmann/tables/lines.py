@@ -1,17 +1,15 @@
-"""From text or a workbook to lines of cells."""
+"""From text to lines of cells."""
 
 import csv
 import io
 import re
-import warnings
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from friedmann.errors import InputError, unknown_name
+from friedmann.errors import InputError
 from friedmann.tables.cells import is_number, tidy
 from friedmann.tables.files import MOST_LINES, require_few
 
@@ -30,8 +28,6 @@ _FILLED = re.compile(r"[^\W_]|[%…⋮]|\.\.\.")
 _LATEX_ROW = re.compile(r"^[^&\n#]*+&.*\\(\\|cr\b)", re.M)
 _ROW_END = re.compile(r"\\\\\*?(?:\[[^\]]*\])?|\\tabularnewline|\\cr\b")
 _GAP = re.compile(r"[\s,;|&]*(?:(?:\.{2,3}|[…⋮])[\s,;|&]+)+(?:\.{3}|[…⋮])[\s,;|&]*")
-_BARE_FORMULA = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
-_HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row(?=[^<>]*\s(?:hidden="(?:1|true)"|ht="0"))[^<>]*?\sr="(\d+)"')
 _SAMPLE = 200
 _LONGEST_LINE = 500_000
 _Item = TypeVar("_Item")
@@ -46,7 +42,6 @@ class Line:
     is_comment: bool = False
     text: str = ""
     delimiter: str = ""
-    is_struck: bool = False
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -138,62 +133,3 @@ def _only_lines_up(texts: list[str]) -> bool:
     """Whether repeated tabs align the columns, and mark no empty cells: rows agree only without them."""
     widths = {text.rstrip().count("\t") for text in texts}
     return len(widths) > 1 and len({sum(map(bool, split(text, "\t"))) for text in texts}) == 1
-
-
-def workbook_lines(path: Path, data: bytes, sheet: str | None = None) -> list[Line]:
-    """The lines of the named sheet, or of the only one that holds a table."""
-    import openpyxl
-
-    sheets, hidden = {}, {}
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            with zipfile.ZipFile(io.BytesIO(data)) as parts:
-                # Formulas that no spreadsheet has computed would be read as empty cells.
-                computed = not any(_BARE_FORMULA.search(parts.read(name)) for name in parts.namelist())
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=computed)
-            for page in book.worksheets:
-                if sheet in (None, page.title):
-                    # Some programs state a wrong size, which would cut the table short.
-                    page.reset_dimensions()
-                    lines = (_sheet_line(number, row) for number, row in enumerate(page.rows, 1))
-                    sheets[page.title] = list(islice(filter(None, lines), MOST_LINES + 1))
-                    # In this mode openpyxl does not say which rows are hidden.
-                    with page._get_source() as source:
-                        hidden[page.title] = set(map(int, _HIDDEN_ROW.findall(source.read())))
-    except Exception as error:
-        raise InputError(f"Cannot read {path} as an .xlsx workbook: {error}.") from error
-    if not sheets:
-        raise InputError(f"{path}: {unknown_name('sheet', str(sheet), book.sheetnames)}")
-    tables = [name for name, lines in sheets.items() if any(count_numbers(x.cells) > 1 for x in lines)]
-    if len(tables) > 1:
-        raise InputError(f"{path} has tables on the sheets {', '.join(tables)}. Add :sheet=NAME.")
-    found = sheets[title := next(iter(tables or sheets))]
-    require_few(path, len(found), MOST_LINES)
-    for line in found:
-        if (
-            (line.is_struck or line.number in hidden[title])
-            and not line.is_comment
-            and count_numbers(line.cells)
-        ):
-            raise InputError(
-                f"{path}, row {line.number} is {'struck out' if line.is_struck else 'hidden'}, so it may "
-                "not be meant to count. Delete it, comment it out with #, or show it plainly."
-            )
-    return found
-
-
-def _sheet_line(number: int, row: Sequence[Any]) -> Line | None:
-    cells = []
-    for cell in row:
-        if isinstance(cell.value, int | float) and "%" in cell.number_format:
-            # A format shows hundredths, unless its % is quoted.
-            is_quoted = re.search(r'\\%|"[^"]*%[^"]*"', cell.number_format)
-            cells.append(f"{cell.value * (1 if is_quoted else 100):.15g}%")
-        else:
-            cells.append("" if cell.value is None else " ".join(tidy(str(cell.value)).split()))
-    if not any(cells):
-        return None
-    if mark := _COMMENT.match(cells[0]):
-        cells[0] = cells[0][mark.end() :]
-    is_struck = any(text and cell.font.strike for text, cell in zip(cells, row, strict=True))
-    return Line(number, cells, mark is not None, is_struck=is_struck)

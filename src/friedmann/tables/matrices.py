@@ -13,7 +13,7 @@ from friedmann.arrays import Array
 from friedmann.errors import InputError
 from friedmann.tables.cells import counts, is_number, tidy, to_number
 from friedmann.tables.files import is_archive, is_array, read_bytes, to_arrays, to_text
-from friedmann.tables.lines import COMMENT_MARK, workbook_lines
+from friedmann.tables.lines import COMMENT_MARK
 from friedmann.tables.table import AMBIGUOUS
 
 # 5,000² entries as numpy.savetxt writes them.
@@ -77,6 +77,8 @@ def _content(path: Path, most_bytes: int) -> tuple[str | dict[str, Array], str]:
         return arrays, " ".join(arrays)
     heading: list[str] = []
     if is_archive(data):
+        from friedmann.tables.workbooks import workbook_lines
+
         rows = {line.number: line.cells for line in workbook_lines(path, data) if not line.is_comment}
         text = "\n".join("\t".join(rows.get(row + 1, [])) for row in range(max(rows, default=0)))
     else:
@@ -130,11 +132,11 @@ def _numbers(path: Path, text: str) -> Array:
     try:
         # Older NumPy only warns where it stops at text.
         with warnings.catch_warnings(action="error"):
-            return np.fromstring(text.strip(), sep=" ")
+            return np.fromstring(text.strip().replace("D", "E").replace("d", "e"), sep=" ")
     except (ValueError, DeprecationWarning):
         for cell in (cell for cell in re.finditer(r"\S+", text) if to_number(cell[0]) is None):
             raise _refusal(path, cell, "is not a number.") from None
-        return np.array(list(map(to_number, text.split())), dtype=float)
+        raise InputError(f"{path} holds text among its numbers.") from None
 
 
 def _refusal(path: Path, cell: re.Match[str], fault: str) -> InputError:

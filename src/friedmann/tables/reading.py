@@ -13,7 +13,7 @@ from friedmann.tables.files import MOST_LINES, is_archive, is_array, read_bytes,
 from friedmann.tables.frames import Frame, from_frame
 from friedmann.tables.headers import RoleOf
 from friedmann.tables.layout import arrange
-from friedmann.tables.lines import text_lines, workbook_lines
+from friedmann.tables.lines import text_lines
 from friedmann.tables.table import DataTable
 
 # Formats that Astropy reads, by what their first pages hold.
@@ -39,6 +39,8 @@ def read_table(source: Path | Frame, role_of: RoleOf, sheet: str | None = None) 
         return from_frame(source, "the table", "table")
     data = read_bytes(source)
     if is_archive(data):
+        from friedmann.tables.workbooks import workbook_lines
+
         return arrange(source, workbook_lines(source, data, sheet), role_of)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source} is in Excel's old format. Save it as .xlsx or CSV.")
@@ -52,7 +54,6 @@ def read_table(source: Path | Frame, role_of: RoleOf, sheet: str | None = None) 
     if form is None:
         return arrange(source, text_lines(source, text), role_of)
     require_few(source, text.count("<TR") if form == "votable" else text.count("\n"), MOST_LINES)
-    _require_in_fields(source, text, form)
     try:
         with warnings.catch_warnings(action="ignore"):
             tables = _astropy_tables(data, text, form)
@@ -66,29 +67,21 @@ def read_table(source: Path | Frame, role_of: RoleOf, sheet: str | None = None) 
     return from_frame(chosen[0], str(source), source.name)
 
 
-def _require_in_fields(source: Path, text: str, form: str) -> None:
-    """Astropy cuts a line at the bytes that the header states, and ignores whatever has slipped past them."""
-    lines = text.split("\n")
-    if form == "ascii.mrt":
-        start = max((i for i, line in enumerate(lines) if line.startswith("------")), default=0) + 1
-        stated = re.findall(r"^ *(\d+)(?: *- *(\d+))? +([AIFE]\d.*)", "\n".join(lines[:start]), re.M)
-        fields = [(int(first) - 1, int(last or first)) for first, last, _ in stated]
-        # A number may be blank only where its description has a "?".
-        filled = [at for at, (*_, x) in zip(fields, stated, strict=True) if x[0] != "A" and "?" not in x]
-    elif form == "ascii.ipac":
-        start = max(i for i, line in enumerate(lines) if line.startswith("|")) + 1
-        fields = [match.span() for match in re.finditer(r"[^|]+(?=\|)", lines[start - 1])]
-        filled = []
-    else:
-        return
-    gaps = [
-        slice(*ends)
-        for ends in zip([0, *(b for _, b in fields)], [*(a for a, _ in fields), None], strict=True)
+def _ascii_table(lines: list[str], form: str) -> Any:
+    from astropy.io import ascii
+
+    reader = ascii.get_reader(ascii.core.FORMAT_CLASSES[form.removeprefix("ascii.")], fill_values=[("", "0")])
+    table = reader.read(lines)
+    # Astropy cuts a line at the bytes that the header states, and ignores whatever has slipped past them.
+    fields = reader.header.cols if form in ("ascii.mrt", "ascii.ipac") else []
+    gaps = [*map(slice, [0, *(field.end for field in fields)], [*(field.start for field in fields), None])]
+    needed = [
+        x.start for x in fields if form == "ascii.mrt" and x.raw_type[0] != "A" and not hasattr(x, "null")
     ]
-    for number, line in enumerate(lines[start:], start + 1):
-        ends_early = filled and 0 < len(line.rstrip()) <= filled[-1][0]
-        if ends_early or any(line[gap].strip(" |") for gap in gaps):
-            raise InputError(f"{source}, line {number} does not keep to the header's columns. Mend the row.")
+    for row, line in enumerate(reader.data.data_lines if fields else [], 1):
+        if 0 < len(line.rstrip()) <= max(needed, default=0) or any(line[gap].strip(" |") for gap in gaps):
+            raise ValueError(f"row {row} does not keep to the header's columns. Mend the row.")
+    return table
 
 
 def _astropy_tables(data: bytes, text: str, form: str) -> dict[str, Any]:
@@ -114,6 +107,6 @@ def _astropy_tables(data: bytes, text: str, form: str) -> dict[str, Any]:
         names = [part.name for part in parts]
         tables = [part.to_table(use_names_over_ids=True) for part in parts]
     else:
-        return {"1": table.Table.read(text.rstrip("\n").split("\n"), format=form, guess=False)}
+        return {"1": _ascii_table(text.rstrip("\n").split("\n"), form)}
     unique = all(names) and len(set(names)) == len(names)
     return dict(zip(names if unique else map(str, range(1, len(names) + 1)), tables, strict=True))

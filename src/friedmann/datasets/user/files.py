@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from friedmann.arrays import Array
 from friedmann.datasets.gaussian import GaussianData, Provenance
-from friedmann.datasets.growth import GROWTH
+from friedmann.datasets.growth import GROWTH, GROWTH_RATE
 from friedmann.datasets.scatter import ScatteredCandles
 from friedmann.datasets.supernovae import HUBBLE_FLOW, Supernovae
 from friedmann.datasets.user.names import KINDS
@@ -53,10 +53,11 @@ def read_data(
         asymmetric: "mean" or "max" of an upper and a lower error.
         cov, inv_cov, sys, corr: A file or an array: the total covariance, its inverse, a covariance to add
             to the squares of the table's errors, or the correlations of those errors.
+        cov_scale: A factor on that matrix, such as 1e-4.
         z_min, z_max: Keep z_min < z ≤ z_max, in the covariance too.
         repeats: "keep", if equal rows are separate measurements.
         sheet: Which table of a workbook, a FITS file or a VOTable.
-        quantity: BAO: the column that says what each row measures, or one quantity for all.
+        quantity: BAO: the column that says what each row measures, or one quantity for all. Growth: "f".
         codes: BAO: what numeric labels mean, as {3: "DV", 4: "DM"}.
         rd_fid: BAO: the fiducial r_d in Mpc by which values are scaled, or its column.
         correlation: BAO side by side: the column of their correlation, or "none".
@@ -127,8 +128,11 @@ def _dataset(columns: Columns, matrix: Matrix | None) -> GaussianData | Supernov
                 f"{table.name} has {nearby} rows at z < {HUBBLE_FLOW}, which most analyses leave out: "
                 f":z_min={HUBBLE_FLOW} does so."
             )
-    elif columns.kind != "hubble" and (found.quantities == GROWTH).all():
-        build = partial(growth_data, fiducial=fiducials(columns, found.rows))
+    elif set(found.quantities) <= {GROWTH, GROWTH_RATE}:
+        fiducial = fiducials(columns, found.rows) if GROWTH in found.quantities else None
+        if options.get("fiducial", "none") != "none" and GROWTH not in found.quantities:
+            raise columns.refusal("f takes no Alcock-Paczynski correction. Leave fiducial= out.")
+        build = partial(growth_data, fiducial=fiducial, quantity=found.quantities.tolist())
     elif "fiducial" in options:
         raise columns.refusal(
             "fσ8 that was fitted together with BAO needs no correction. Leave fiducial= out."

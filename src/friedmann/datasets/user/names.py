@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from friedmann.datasets.growth import GROWTH
+from friedmann.datasets.growth import GROWTH, GROWTH_RATE
 from friedmann.tables.cells import plain_name
 from friedmann.tables.units import split_unit, usual_spelling
 
@@ -22,6 +22,7 @@ _QUANTITIES = {
     "theta": r"theta(?:bao)?z?",
     GROWTH: r"fz?s(?:ig(?:ma)?)?8z?(?:obs)?",
 }
+_GROWTH_RATE = r"f(?:z|g)?(?:obs)?|growthrate"
 # A distance times r_d,fid/r_d in Mpc, or H r_d/r_d,fid. A bare H from BAO is such a one too.
 _SCALED = {
     **{name: rf"{name.lower()}{_OVER}{_FID}{_OVER}{_RD}" for name in _DISTANCES},
@@ -32,11 +33,11 @@ _VALUES = {
     "hubble": r"(?:h|hz|hubble(?:parameter|rate)?(?:hz?)?)(?:obs|data|val|value)?(?:zi?|i)?",
     "bao": "|".join([*_QUANTITIES.values(), *_SCALED.values(), rf"rordv{_OVER}{_RD}"]),
     "supernovae": r"(?:mu|m|mb|mbcorr|mag|magnitude|(?:distance)?modulus|distmod)z?(?:obs)?",
-    "growth": _QUANTITIES[GROWTH],
+    "growth": f"{_QUANTITIES[GROWTH]}|{_GROWTH_RATE}",
 }
 KINDS = tuple(_VALUES)
 _OTHERS = {
-    "z": r"z(?:hd|cmb|eff|obs|data|i)?|(?:effective)?redshifts?z?|zredshift",
+    "z": r"z(?:hd|cmb|eff|obs|data|i|bin|mean|mid|median)?|(?:effective)?redshifts?z?|zredshift",
     "z_hel": r"zhel(?:io)?",
     "quantity": r"quantity|observable|type|kind|code",
     "correlation": r"(?:r|rho|corr(?:elation)?(?:coeff?(?:icient)?)?)(?:off|(?:d?[vmha](?:rd)?){2,3})?",
@@ -57,7 +58,7 @@ _QUALIFIER = "(?:{}){{0,2}}".format("|".join([*_PARTS.values(), *_SIDES.values()
 
 
 class Quantity(NamedTuple):
-    """A key of BAO_QUANTITIES, or fσ8, whether it is scaled by a fiducial r_d, and its label's unit."""
+    """A key of BAO_QUANTITIES, fσ8 or f, whether it is scaled by a fiducial r_d, and its label's unit."""
 
     name: str
     is_scaled: bool = False
@@ -76,7 +77,7 @@ class ErrorName(NamedTuple):
 def quantity_named(text: str) -> Quantity | None:
     """The quantity that a label such as DM_over_rs, r_d/D_V or H r_d/r_d,fid stands for."""
     label, unit = split_unit(text)
-    for is_scaled, patterns in ((False, _QUANTITIES), (True, _SCALED)):
+    for is_scaled, patterns in ((False, _QUANTITIES | {GROWTH_RATE: _GROWTH_RATE}), (True, _SCALED)):
         for name, pattern in patterns.items():
             if re.fullmatch(pattern, plain_name(label)):
                 return Quantity(name, is_scaled, usual_spelling(unit))

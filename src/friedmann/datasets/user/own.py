@@ -19,7 +19,7 @@ from friedmann.datasets.gaussian import (
     bao_value,
     rough_distances,
 )
-from friedmann.datasets.growth import GROWTH, Clustering, GrowthRates, fiducial_product
+from friedmann.datasets.growth import GROWTH, GROWTH_RATE, Clustering, GrowthRates, fiducial_product
 from friedmann.datasets.noise import Noise, correlated_noise
 from friedmann.datasets.scatter import ScatteredCandles
 from friedmann.datasets.supernovae import Supernovae, compress, rough_modulus
@@ -44,6 +44,7 @@ def rough_value(quantities: Array, z: Array) -> Array:
     """H, fσ8 or BAO quantities in a usual ΛCDM, enough to tell what a number can be."""
     across, along = (SPEED_OF_LIGHT / 1e4 * distance for distance in rough_distances(z))
     rough = np.where(quantities == "H", 70 / rough_distances(z)[1], 0.9 / (2 + z))
+    rough = np.where(quantities == GROWTH_RATE, 0.8, rough)
     for name in BAO_QUANTITIES.keys() & set(quantities.tolist()):
         rough = np.where(quantities == name, bao_value(name, z, across, along), rough)
     return rough
@@ -164,8 +165,7 @@ def bao_data(
     origin = _origin(name)
     texts = [quantity] if isinstance(quantity, str) else [str(text) for text in quantity]
     named = [found.name if (found := quantity_named(text)) and not found.is_scaled else "" for text in texts]
-    if "" in named:
-        row = named.index("")
+    for row in (row for row, each in enumerate(named) if each in ("", GROWTH_RATE)):
         raise InputError(f"{origin.place(row)}: the quantity {texts[row]!r} is not {QUANTITY_CHOICES}.")
     unit = UNITS.get(named[0], "") if len(set(named)) == 1 else ""
     z, value, noise = _checked(z, value, sigma, covariance, origin, unit)
@@ -185,29 +185,36 @@ def growth_data(
     value: ArrayLike,
     sigma: ArrayLike | None = None,
     *,
+    quantity: str | Sequence[str] = GROWTH,
     fiducial: ArrayLike | None = None,
     covariance: ArrayLike | None = None,
     name: str | Origin = "fσ8",
 ) -> GrowthRates:
     """Measurements of fσ8(z), with the Alcock-Paczynski correction where `fiducial` is given.
 
+    `quantity` is "f" for the growth rate itself, which takes no correction: for all rows, or for each.
     `fiducial` is the Ω_m of the flat ΛCDM that each survey assumed, or its H D_A in km/s; NaN for none.
     """
     origin = _origin(name)
     z, value, noise = _checked(z, value, sigma, covariance, origin)
-    origin.require(value > -3 * noise.sigma, value, "fσ8", "it must be positive")
+    origin.require(value > -3 * noise.sigma, value, "the value", "it must be positive")
+    quantities = np.array([quantity] * len(z) if isinstance(quantity, str) else quantity)
+    if quantities.shape != z.shape or not set(quantities) <= {GROWTH, GROWTH_RATE}:
+        raise InputError(
+            f'{origin.source.name}: quantity must be "{GROWTH}" or "f", for all rows or for each.'
+        )
     products = None
     if fiducial is not None:
         given = _array(fiducial, "the fiducial cosmology", origin, "km/s")
         if given.shape not in ((), z.shape):
             raise InputError(f"{origin.source.name}: fiducial has shape {given.shape}, not {z.shape}.")
-        given = np.where(z > 0, given, np.nan)
+        given = np.where((z > 0) & (quantities == GROWTH), given, np.nan)
         products = np.where(given > 1, given, fiducial_product(z, given.clip(0, 1)))
         ratio = products / fiducial_product(z.clip(1e-9), 0.3)
         wrong = (given <= 0) | (ratio < 0.5) | (ratio > 2)
         rule = "it must be Ω_m, or H D_A in km/s, or NaN for a row that has none"
         origin.require(~wrong, given, "the fiducial value", rule)
-    return GrowthRates(origin.source, z, value, noise, np.full(len(z), GROWTH), products)
+    return GrowthRates(origin.source, z, value, noise, quantities, products)
 
 
 def supernova_data(

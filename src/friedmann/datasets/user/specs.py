@@ -9,8 +9,10 @@ from friedmann.errors import InputError, unknown_name
 PATH_OPTIONS = ("cov", "inv_cov", "sys", "corr")
 OPTIONS = (
     *("kind", "z", "value", "sigma", "asymmetric", *PATH_OPTIONS, "z_min", "z_max", "repeats", "sheet"),
-    *("quantity", "codes", "rd_fid", "correlation", "z_hel", "scatter", "fiducial"),
+    *("quantity", "codes", "rd_fid", "correlation", "z_hel", "scatter", "fiducial", "cov_scale"),
 )
+# `data show` says this above a table that is not the whole likelihood.
+PARTLY_SHOWN = "The covariance and any corrections are not shown"
 _OPTION_START = re.compile(r":(?=[A-Za-z_]+=)")
 
 

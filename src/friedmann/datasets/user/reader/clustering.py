@@ -31,6 +31,8 @@ def labelled(columns: Columns) -> list[int]:
     table = columns.table
     # In a compilation of H(z), DA is the method of differential ages.
     other = {"DA", "H", "h", "Hz", "H(z)"} if columns.kind == "hubble" else set()
+    # An f is as likely a footnote, unless the column is named for its labels.
+    other |= set() if columns.kind == "growth" and columns.named("quantity") else {"f", "F"}
     return [i for i in table.textual if any(map(quantity_named, set(table.texts(i)[:1000]) - other))]
 
 

@@ -16,7 +16,7 @@ from friedmann.tables.layout import loose_numbers
 from friedmann.tables.table import DataTable
 from friedmann.tables.units import conversion
 
-VALUE_NAMES = {"hubble": "H", "bao": "the value", "supernovae": "the magnitude", "growth": "fσ8"}
+VALUE_NAMES = {"hubble": "H", "bao": "the value", "supernovae": "the magnitude", "growth": "the value"}
 _MEANINGS = {"z": "the redshift", "value": "the measured value", "sigma": "the error"}
 _NEEDED = {
     "z": "the redshift itself",
@@ -24,7 +24,7 @@ _NEEDED = {
     "hubble": "H itself",
     "bao": "a BAO distance",
     "supernovae": "a standardised magnitude or distance modulus",
-    "growth": "fσ8, and not f",
+    "growth": "fσ8",
 }
 _SIDE_BY_SIDE = (
     "it seems to be two tables side by side. Give it a header that names every column, and the two halves "
@@ -39,7 +39,7 @@ def header_role(kind: str, options: Mapping[str, str], name: str) -> str | None:
         if name and name in (options.get(role), *options.get(role, "").split("+")):
             return role
     usual = usual_role(kind, name)
-    if usual is None and any(is_value(other, plain_name(name)) for other in KINDS):
+    if usual is None and name != "f" and any(is_value(other, plain_name(name)) for other in KINDS):
         return "value"
     return "label" if usual in ("unit", "note") else usual
 
@@ -123,7 +123,7 @@ class Columns:
         found = [column for column in found if column in self.table.numeric] or found
         # The Hubble-diagram redshift is the CMB-frame one with peculiar velocities removed.
         best = "zhd" if self.kind == "supernovae" else "zeff"
-        column = self.find("z", [i for i in found if plain_name(self.table.names[i]) == best] or found)
+        column = self.find("z", self._among(found, best) or self._among(found, "(?!zbin|zm).*") or found)
         if column is not None:
             return column
         column = self.by_place("z")
@@ -141,7 +141,10 @@ class Columns:
         found = [column for column in found if column in self.table.numeric] or found
         if self.kind == "bao" and len(found) > 1 and "value" not in self.options:
             return found
-        column = self.find("value", self._standardised(found) if self.kind == "supernovae" else found)
+        if self.kind == "supernovae":
+            # Beside a magnitude dm is its error, and by itself a distance modulus.
+            found = self._standardised(found) or self._among(self.table.numeric, "dm")
+        column = self.find("value", self._among(found, "fz?s.*") or found)
         if column == z:
             raise self.refusal("z, value and sigma must be different columns.")
         if column is None:
@@ -150,13 +153,17 @@ class Columns:
             raise self.refusal(f"{_SIDE_BY_SIDE} Or add :value={self.key(column)} to leave the rest out.")
         return [column]
 
+    def _among(self, found: list[int], pattern: str) -> list[int]:
+        return [i for i in found if re.fullmatch(pattern, plain_name(self.table.columns[i].name))]
+
     def _standardised(self, found: list[int]) -> list[int]:
         """Beside a stretch that varies, mB is the light curve's peak before any correction."""
-        plain = [plain_name(name) for name in self.table.names]
-        stretch = next((i for i, name in enumerate(plain) if name in ("x1", "stretch", "s")), None)
-        if "value" in self.options or stretch is None or len(set(self.table.texts(stretch))) == 1:
+        varies = any(
+            len(set(self.table.texts(i))) > 1 for i in self._among(self.table.numeric, "x1|stretch|s")
+        )
+        if "value" in self.options or not varies:
             return found
-        corrected = [column for column in found if plain[column] not in ("mb", "m")]
+        corrected = self._among(found, "(?!mb?$).*")
         if found and not corrected:
             raise self.refusal(
                 f"{self.table.label(found[0])} stands beside a stretch, so it seems not to be "

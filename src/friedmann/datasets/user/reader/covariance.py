@@ -12,7 +12,7 @@ from friedmann.datasets.supernovae import rough_modulus
 from friedmann.datasets.user.own import Origin, rough_value
 from friedmann.datasets.user.reader.columns import Columns
 from friedmann.datasets.user.reader.measurements import Measurements
-from friedmann.datasets.user.specs import PATH_OPTIONS
+from friedmann.datasets.user.specs import PARTLY_SHOWN, PATH_OPTIONS
 from friedmann.errors import InputError
 from friedmann.tables.cells import counts, to_number
 from friedmann.tables.matrices import Matrix, read_matrix
@@ -39,6 +39,14 @@ def covariance(columns: Columns, found: Measurements, origin: Origin, given: Mat
     `given` is a matrix that the user passed in place of a file.
     """
     option = next((option for option in PATH_OPTIONS if option in columns.options), None)
+    if option is None and any(PARTLY_SHOWN in note for note in columns.table.notes):
+        raise columns.refusal(
+            "it was printed without its covariance. Give that as :cov=FILE, or use the dataset's name, which "
+            "takes cuts such as :z_min=0.1."
+        )
+    factor = to_number(columns.options.get("cov_scale", "1"))
+    if factor is None or not factor > 0 or (option is None and "cov_scale" in columns.options):
+        raise columns.refusal("cov_scale= takes a positive number, and goes with a matrix such as :cov=FILE.")
     if option is None and not found.correlations:
         return None
     require_dense_size(len(found.kept) if option else len(found.z), origin.matrix)
@@ -53,8 +61,8 @@ def covariance(columns: Columns, found: Measurements, origin: Origin, given: Mat
     if option is None:
         return own
     path = Path(columns.options[option]).expanduser()
-    columns.notes.append(f"{_MEANINGS[option]} from {path.name}")
-    matrix = _matrix(path, option, columns, found, given)
+    columns.notes.append(f"{_MEANINGS[option]} from {path.name}" + f", times {factor:g}" * (factor != 1))
+    matrix = _matrix(path, option, columns, found, given, factor)
     variance = np.diag(matrix)
     is_correlation = np.allclose(variance, 1, rtol=1e-3, atol=0)
     if option == "corr":
@@ -83,19 +91,26 @@ def covariance(columns: Columns, found: Measurements, origin: Origin, given: Mat
     return np.asarray(matrix)
 
 
-def _matrix(path: Path, option: str, columns: Columns, found: Measurements, given: Matrix | None) -> Array:
+def _matrix(
+    path: Path, option: str, columns: Columns, found: Measurements, given: Matrix | None, factor: float
+) -> Array:
     """An inverse is inverted before the cut, which marginalises over the rows that are left out."""
     size = len(found.kept)
     read = given or read_matrix(path, size)
     if read.entries.shape != (size, size):
         raise InputError(f"{path} has shape {read.entries.shape}, not ({size}, {size}).")
     scale = _SCALE.search(read.heading)
-    if scale and scale[0] not in columns.table.columns[columns.values[0]].unit:
+    if (
+        scale
+        and "cov_scale" not in columns.options
+        and scale[0] not in columns.table.columns[columns.values[0]].unit
+    ):
         raise InputError(
-            f"{path} states a factor or a unit, {scale[0]!r}. Apply it to the numbers, and remove that line."
+            f"{path} states a factor or a unit, {scale[0]!r}. Add :cov_scale=NUMBER for what its numbers "
+            "must be multiplied by, or :cov_scale=1 to take them as they are."
         )
     _require_same_order(path, read.labels, columns)
-    matrix = read.entries
+    matrix = read.entries if factor == 1 else read.entries * factor
     if read.is_inverse and option not in ("cov", "inv_cov"):
         raise InputError(
             f"{path} is the inverse of a total covariance, as DES releases it. Give it as :cov=FILE."

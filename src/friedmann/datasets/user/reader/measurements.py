@@ -110,7 +110,7 @@ def _read(
         return np.asarray(scale * [known[pair] for pair in pairs])
 
     factors, names = factor(column), {quantity.name for quantity in quantities}
-    role = names.pop() if columns.kind == "bao" and len(names) == 1 else VALUE_NAMES[columns.kind]
+    role = names.pop() if columns.kind not in _SOLE and len(names) == 1 else VALUE_NAMES[columns.kind]
     units = {unit or goal for unit, goal in zip(stated, wanted, strict=True)}
     columns.use(column, clustering.printed(role), units.pop() if len(units) == 1 else "")
     errors = combined(columns, terms, rows, numbers * factors, factor)

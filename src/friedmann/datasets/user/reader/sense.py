@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.datasets.growth import GROWTH
+from friedmann.datasets.growth import GROWTH, GROWTH_RATE
 from friedmann.datasets.supernovae import rough_modulus
 from friedmann.datasets.user.names import is_value
 from friedmann.datasets.user.own import is_placeholder, rough_value
@@ -57,7 +57,7 @@ def require_measurements(columns: Columns, found: Measurements) -> None:
             )
         return
     usual = rough_value(found.quantities, z)
-    least, most = usual * (found.quantities != GROWTH) / _FURTHEST, usual * _FURTHEST
+    least, most = usual * ~np.isin(found.quantities, (GROWTH, GROWTH_RATE)) / _FURTHEST, usual * _FURTHEST
     if columns.kind == "hubble":
         _require_no_magnitudes(columns, found.values[measured] - rough_modulus(z[measured]))
         # A column that the user names may be on any one scale, as E(z) is. And H may be noisy, or constant.
@@ -137,7 +137,9 @@ def repeats(columns: Columns, found: Measurements, labels: list[str]) -> list[st
             f"{table.places[found.rows[first[twice[0]]]]}, and would count twice. Remove the repeated rows, "
             "or add :repeats=keep if they are separate measurements."
         )
-    for z, count in Counter(z for z, _ in {(z, name) for z, _, name in seen if name != GROWTH}).items():
+    for z, count in Counter(
+        z for z, _ in {(z, name) for z, _, name in seen if name not in (GROWTH, GROWTH_RATE)}
+    ).items():
         if count > 2:
             raise InputError(
                 f"{table.place(found.rows[found.z == z][-1])}: of {count} distances at z = {z:g}, only two "
