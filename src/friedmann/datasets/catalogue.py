@@ -10,7 +10,7 @@ from friedmann.datasets.cmb import act, joint_lensing, lensing, low_ell, planck
 from friedmann.datasets.dataset import Dataset
 from friedmann.datasets.distance_priors import bbn, planck_distance, planck_early
 from friedmann.datasets.gaussian import Provenance
-from friedmann.datasets.surveys import galaxies, supernova_samples
+from friedmann.datasets.surveys import candle_samples, galaxies, geometric, supernova_samples
 from friedmann.datasets.surveys.ladder import distance_ladder
 from friedmann.errors import InputError
 
@@ -32,7 +32,8 @@ _DES_SKY = frozenset({"the sky that both DES and DESI survey"})
 _DESI = frozenset({"DESI's galaxies and quasars"}) | _SDSS_VOLUME | _DES_SKY
 _SDSS = frozenset({"SDSS's galaxies and quasars"})
 _SUPERNOVAE = frozenset({"nearby supernovae"})
-_LADDER = frozenset({"the anchors and calibrating supernovae of the distance ladder"})
+_MASER = frozenset({"the megamaser of NGC 4258"})
+_LADDER = frozenset({"the anchors and calibrating supernovae of the distance ladder"}) | _MASER
 _CMB = frozenset({"the CMB's temperature and polarisation on the same sky"})
 _LENSES = frozenset({"the lensing of the CMB on the same sky"})
 
@@ -139,6 +140,40 @@ _SAMPLES = (
         supernova_samples.DOVEKIE,
     ),
 )
+_DISTANCES = (
+    Entry(
+        Provenance("h0licow", citations=("Wong2020",), title="H0LiCOW"),
+        "The time-delay distances of 6 lensed quasars; measures H0",
+        geometric.h0licow,
+    ),
+    Entry(
+        Provenance("megamasers", _MASER, ("Pesce2020",), title="Megamasers"),
+        "Geometric distances to 6 galaxies with water masers; measures H0",
+        geometric.megamasers,
+    ),
+    Entry(
+        Provenance("gw170817", citations=("Abbott2017", "Abbott2019"), title="GW170817"),
+        "H0 from the standard siren with a known host",
+        geometric.gw170817,
+    ),
+    Entry(
+        Provenance("grb-a118", citations=("Khadka2021",), title="GRB A118"),
+        "118 gamma-ray bursts to z = 8.2, with Amati's relation fitted",
+        candle_samples.gamma_ray_bursts,
+    ),
+    Entry(
+        Provenance("hii-galaxies", citations=("GonzalezMoran2021", "Kelly2007"), title="HII galaxies"),
+        "181 HII galaxies to z = 2.5 and 36 anchors, with their relation and scatter fitted",
+        candle_samples.hii_galaxies,
+        (candle_samples.HII_GALAXIES,),
+    ),
+    Entry(
+        Provenance("quasars", citations=("Lusso2020",), title="Quasars"),
+        "2421 quasars to z = 7.5, from their X-ray and UV fluxes; they disagree with other data",
+        candle_samples.quasars,
+        (candle_samples.QUASARS,),
+    ),
+)
 _SPECTRA = (
     *(
         Entry(
@@ -232,7 +267,7 @@ _SUMMARIES = (
 )
 CATALOGUE = {
     entry.source.name: entry
-    for entry in (*_CHRONOMETERS, *_CLUSTERING, *_SAMPLES, *_SPECTRA, *_LENSING, *_SUMMARIES)
+    for entry in (*_CHRONOMETERS, *_CLUSTERING, *_SAMPLES, *_DISTANCES, *_SPECTRA, *_LENSING, *_SUMMARIES)
 }
 DEFAULT_DATA = "chronometers"
 

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from friedmann.arrays import Array
 from friedmann.cosmology.model import Model
+from friedmann.datasets.candles import Candles
 from friedmann.datasets.gaussian import GaussianData
 from friedmann.datasets.user.planned import planned_survey
 from friedmann.errors import InputError, unknown_name
@@ -101,6 +102,8 @@ def fiducial_point(problem: Problem, chosen: Mapping[str, float]) -> Array:
             raise unknown_name("sampled parameter", name, problem.names)
     space = problem.space
     values = {name: prior.mean for name, prior in space.priors.items() if isinstance(prior, Gaussian)}
+    for candles in (each for each in problem.datasets if isinstance(each, Candles)):
+        values = dict(zip(candles.priors, candles.rough_fit, strict=True)) | values
     values = {**FIDUCIAL, **values, **space.fixed, **chosen}
     values.setdefault("Omega_Lambda", 1 - values["Omega_m"])
     for name, prior in space.priors.items():

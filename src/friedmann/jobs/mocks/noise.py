@@ -7,12 +7,14 @@ row by row, and otherwise a Monte Carlo estimate.
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
 from friedmann.arrays import Array, blocks
 from friedmann.datasets.design import SimulatedDataset, simulable
 from friedmann.datasets.noise import correlated_noise
+from friedmann.datasets.varying_noise import VaryingNoise
 from friedmann.errors import InputError
 from friedmann.inference.samplers.mocks import Response
 from friedmann.inference.simulation.source import LONGEST_DATA
@@ -94,11 +96,54 @@ class MockNoise:
         raise InputError(f"Mocks need Gaussian noise of a fixed size, which {name} lacks: {fault}.")
 
 
-def mock_noises(problem: Problem, origin: Array) -> list[MockNoise]:
-    return [MockNoise(dataset, problem, origin) for dataset in simulable(problem.datasets)]
+class StabilisedNoise:
+    """Noise whose variance v depends on the parameters, in variables whose noise does not.
+
+    They are (m − m₀)/√v for the means, and the signed root of v₀/v − 1 − ln(v₀/v), where 0 marks `origin`.
+    Their squares add up to the χ² that mocks have on average, so the Fisher matrix and the posterior without
+    noise are exact. Their noise is Gaussian as far as the data measure the variance well.
+    """
+
+    error = 0.0
+
+    def __init__(self, dataset: VaryingNoise, problem: Problem, origin: Array) -> None:
+        self.dataset = dataset
+        ((self._mean, self._variance),) = dataset.moments(problem.predictions(origin[None]))
+        self._axes = [np.linalg.qr((dataset.shapes / self._variance**power).T).Q for power in (0.5, 1)]
+        normals = (dataset.measured - self._mean) / np.sqrt(self._variance)
+        self.observed = self._projected(normals, (normals**2 - 1) / np.sqrt(2))[0]
+
+    def _projected(self, of_means: Array, of_variances: Array) -> Array:
+        return np.hstack([of_means @ self._axes[0], of_variances @ self._axes[1]])
+
+    def signal(self, predictions: Predictions) -> Array:
+        parts = []
+        for means, variances in self.dataset.moments(predictions):
+            ratio = self._variance / variances
+            root = np.copysign(np.sqrt(np.abs(ratio - 1 - np.log(ratio))), 1 - ratio)
+            parts.append(self._projected((means - self._mean) / np.sqrt(variances), root))
+        return np.concatenate(parts)
+
+    def excess(self, predictions: Predictions) -> float:
+        """The data's own χ² less that in these variables, for one universe."""
+        return float(
+            self.dataset.chi2(predictions)[0] - ((self.observed - self.signal(predictions)) ** 2).sum()
+        )
 
 
-def response_of(problem: Problem, noises: Sequence[MockNoise]) -> Response:
+AnyNoise: TypeAlias = MockNoise | StabilisedNoise
+
+
+def mock_noises(problem: Problem, origin: Array) -> list[AnyNoise]:
+    return [
+        StabilisedNoise(each, problem, origin)
+        if isinstance(each, VaryingNoise)
+        else MockNoise(each, problem, origin)
+        for each in simulable(problem.datasets)
+    ]
+
+
+def response_of(problem: Problem, noises: Sequence[AnyNoise]) -> Response:
     """From points to these datasets' signals, side by side. It is 0 at their origin."""
 
     def batch(points: Array) -> Array:

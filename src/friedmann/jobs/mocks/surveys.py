@@ -13,7 +13,7 @@ from friedmann.inference.prior_limits import prior_limits
 from friedmann.inference.samplers import exact, mocks
 from friedmann.inference.target import Target
 from friedmann.inference.weights import effective_size, normalised
-from friedmann.jobs.mocks.noise import MockNoise, mock_noises, response_of
+from friedmann.jobs.mocks.noise import AnyNoise, StabilisedNoise, mock_noises, response_of
 from friedmann.problem.problem import Problem
 from friedmann.problem.solve import assess_region
 from friedmann.progress import progress
@@ -75,7 +75,7 @@ class Significance:
         return float(np.exp(log_p_of_chi2(-self.delta_chi2, extra))) if extra > 0 else None
 
 
-def _tempered(problem: Problem, mocked: Sequence[MockNoise], seed: int, ess: int) -> Posterior:
+def _tempered(problem: Problem, mocked: Sequence[AnyNoise], seed: int, ess: int) -> Posterior:
     """The posterior when the first datasets, those `mocked`, read as at their origin, with inflated noise."""
     response, real = response_of(problem, mocked), problem.datasets[len(mocked) :]
 
@@ -159,6 +159,9 @@ def mock_significance(
             advance(len(minima[-1]))
     # The data go through the same search as the mocks, which keeps the p-value fair whatever it misses.
     delta, fitted = float(differences(observed[None])[0]), (fits[1].chi2_min or 0) - (fits[0].chi2_min or 0)
+    for sign, problem, fit in zip((-1, 1), problems, fits, strict=True):
+        best = problem.predictions(problem.space.points(fit.best_fit or {}))
+        delta += sign * sum(noise.excess(best) for noise in noises if isinstance(noise, StabilisedNoise))
     detail = f"On the data, the mocks' search gives Δχ² = {delta:z.3f}, and the two full fits {fitted:z.3f}."
     allowed = _SAME_MINIMUM + 6 * max(noise.error for noise in noises) * (abs(fitted) + 1) ** 0.5
     check = Check("minima found", abs(delta - fitted) < allowed, detail)
