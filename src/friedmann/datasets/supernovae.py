@@ -286,9 +286,11 @@ class Supernovae:
         predicted = self.predict(predictions[np.arange(1)])[0, rows]
         shares = weights
         if not (self._calibrated or len(z) > _MOST_DRAWN or self.noise.whitening is None):
-            # An error that all rows have in common goes with the offset, and would hide any trend.
-            shares = self.noise.weigh(self.noise.whiten(np.ones(len(z))))[rows]
-            weights = 1 / (1 / weights - (1 - 1e-6) / shares.sum())
+            # An error that all rows share would hide any trend, so each is drawn against the sample's mean.
+            # The likelihood's own offset will not do: in Union3 it rests on a single node.
+            shares = np.sum(self.noise.whitening**2, axis=0)
+            centred, every = np.eye(len(z)) - shares / shares.sum(), np.tile(rows, (len(z), 1))
+            weights = self.noise.error_of(every, centred) ** -2
         if not self._calibrated:
             predicted += np.average(measured - predicted, weights=shares)
         return [replace(hubble_diagram("magnitude", z, measured, weights, predicted), quantity="mu")]

@@ -1,6 +1,6 @@
 """Functions of redshift that reports draw: histories with posterior bands, and what datasets measure."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from friedmann.datasets.gaussian import BAO_QUANTITIES, bao_value
 from friedmann.inference.posterior import Posterior
 from friedmann.theory import Predictions
 
-HISTORIES = ("H", "E", "w", "rho_de", "Omega_de", "q", "Om", "r", "s", "fsigma8")
+HISTORIES = ("H", "E", "w", "w_total", "rho_de", "Omega_de", "q", "Om", "r", "s", "fsigma8")
 OBSERVABLES = ("H", "mu", "fsigma8", *BAO_QUANTITIES.values())
 REFERENCE_TITLE = "Planck 2018 ΛCDM"
 # Planck 2018 VI, table 2: TT, TE, EE, lowE and lensing.
@@ -48,6 +48,7 @@ def histories(universes: Predictions, z: Array, growth: bool = False) -> dict[st
 
     E = H/H0,  q = (ln E)′ − 1,  Om = (E² − 1)/((1+z)³ − 1),  w = ρ_de′/(3ρ_de) − 1,
     and the statefinders r = q(2q + 1) + q′ and s = (r − 1)/(3(q − ½)) (Sahni et al. 2003, 2008).
+    `w` is the dark energy's, and w_total = (2q − 1)/3 the whole universe's.
     `rho_de` is in units of its value today, and `Omega_de` is its share of the critical density at z.
     """
     stencil = np.expm1(np.log1p(z)[:, None] + _STEP * np.arange(4)).ravel()
@@ -59,6 +60,7 @@ def histories(universes: Predictions, z: Array, growth: bool = False) -> dict[st
         e, q = np.exp(log_e[..., 0]), smooth * (log_e @ _FIRST) - 1
         r = q * (2 * q + 1) + log_e @ _SECOND
         found = {"E": e, "q": q, "Om": (e**2 - 1) / ((1 + z) ** 3 - 1), "r": r, "s": (r - 1) / (3 * q - 1.5)}
+        found["w_total"] = (2 * q - 1) / 3
         found["Om"][:, z == 0] = 2 * (1 + q[:, z == 0]) / 3
         if "H0" in values:
             found["H"] = values["H0"][:, None] * e
@@ -67,8 +69,6 @@ def histories(universes: Predictions, z: Array, growth: bool = False) -> dict[st
             found["w"] = smooth * (density @ _FIRST) / (3 * density[..., 0]) - 1
             found["rho_de"] = density[..., 0] / universes.dark_energy(np.zeros(1))
             found["Omega_de"] = density[..., 0] / e**2
-        else:
-            found["w"] = (2 * q - 1) / 3
         if growth:
             found["fsigma8"] = universes.f_sigma8(z)
     return {name: found[name] for name in HISTORIES if name in found}
@@ -142,6 +142,10 @@ def history_arrays(universes: Predictions, z: Array, growth: bool) -> dict[str, 
     return {"history/z": z, **bands}
 
 
-def stored_bands(curves: Values, names: Collection[str] = HISTORIES) -> Mapping[str, Band]:
-    held = [name for name in names if f"history/{name}" in curves]
-    return {name: Band(curves["history/z"], *curves[f"history/{name}"]) for name in held}
+def stored_bands(curves: Values) -> Mapping[str, Band]:
+    held = {name: curves[f"history/{name}"] for name in HISTORIES if f"history/{name}" in curves}
+    if "q" in held and "w_total" not in held:
+        # A run of 0.2.0, where the w of a model without dark energy is the whole universe's.
+        held["w_total"] = (2 * held["q"] - 1) / 3
+        held = {name: held[name] for name in HISTORIES if name in held and (name != "w" or "rho_de" in held)}
+    return {name: Band(curves["history/z"], *rows) for name, rows in held.items()}

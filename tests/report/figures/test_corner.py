@@ -105,3 +105,12 @@ def test_an_estimate_without_width_is_drawn(mean):
     posterior = posterior_from_estimates("failed", target, {"x": Estimate.gaussian(mean, 1e-300)})
     (axes,) = drawn(corner_figure({"failed": posterior}))
     assert axes.lines[0].get_ydata().max() == 1
+
+
+def test_a_gaussian_is_drawn_without_wiggles_whatever_the_seed():
+    for seed in range(40):
+        samples = 1.2 * np.random.default_rng(seed).normal(size=8000)
+        weights = stats.norm.pdf(samples) / stats.norm.pdf(samples, 0, 1.2)
+        _, density = densities.marginal(samples, weights, densities.window(samples, weights))
+        curvature = np.diff(density, 2)[density[1:-1] > 0.1 * density.max()]
+        assert np.count_nonzero(np.diff(np.sign(curvature))) == 2, seed

@@ -1,9 +1,9 @@
 """Marginal densities of weighted samples, right at the prior's edges.
 
 This is GetDist's method in brief: a binned Gaussian kernel estimate, normalised within the prior, with one
-multiplicative bias correction (Lewis 2019, arXiv:1910.13970). The kernel's width is the one with which half
-of the samples best predict the others. GetDist itself is three times slower, and halves the density at a
-joint cut such as w0 + wa < 0: see benchmarks/figures.py.
+multiplicative bias correction (Lewis 2019, arXiv:1910.13970). The kernel is the widest with which half of the
+samples predict the others about as well as with any. GetDist itself is three times slower, and halves the
+density at a joint cut such as w0 + wa < 0: see benchmarks/figures.py.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from friedmann.arrays import Array
 _CELLS_1D = 200
 _CELLS_2D = 72
 _WIDTHS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.08)
+_CLEARLY = 2.0  # standard errors
 _TAIL = 5e-4
 _SUBCELLS = np.array([-1 / 3, 0, 1 / 3])
 _ROUNDING = 1e-11
@@ -66,16 +67,19 @@ def _smooth(cell: Array, weights: Array, allowed: Array, spreads: Array) -> tupl
     ]
     widest = 1.3 * spreads * np.sum(shares**2) ** (1 / (8 + allowed.ndim))
 
-    def misfit(scale: float) -> float:
-        """The integrated squared error, up to a constant."""
-        total = 0.0
-        for one, other in (halves, halves[::-1]):
-            density = _estimate(one, allowed, scale * widest)
-            total += np.sum(density * (density * allowed - 2 * other / other.sum()))
-        return total
-
-    scale = min(_WIDTHS, key=misfit) if all(half.any() for half in halves) else 1.0
-    return _estimate(halves[0] + halves[1], allowed, scale * widest), halves[0] + halves[1]
+    counts, noise = halves[0] + halves[1], np.bincount(np.maximum(cell, 0), shares**2, allowed.size)
+    if not all(half.any() for half in halves):
+        return _estimate(counts, allowed, widest), counts
+    # Each half's estimates at each width, and the integrated squared errors, up to a constant.
+    fits = np.array(
+        [[_estimate(half, allowed, scale * widest).ravel() for half in halves] for scale in _WIDTHS]
+    )
+    others = np.array([half.ravel() / half.sum() for half in halves[::-1]])
+    misfits = np.mean(np.sum(fits * (fits * allowed.ravel() - 2 * others), axis=2), axis=1)
+    # A narrow kernel can win by chance, and then draws the samples' noise. So it must win clearly.
+    errors = 2 * np.sqrt(np.mean((fits - fits[misfits.argmin()]) ** 2, axis=1) @ noise)
+    scale = _WIDTHS[np.argmax(misfits <= misfits.min() + _CLEARLY * errors)]
+    return _estimate(counts, allowed, scale * widest), counts
 
 
 def _spread(x: Array, weights: Array) -> float:

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 _LABELS = {
     "H": "$H/(1+z)$ [km/s/Mpc]",
     "E": "$H/[H_0(1+z)]$",
-    "w": "$w$",
+    "w": r"$w_\mathrm{de}$",
+    "w_total": r"$w_\mathrm{total}$",
     "rho_de": r"$\rho_\mathrm{de}/\rho_\mathrm{de,0}$",
     "Omega_de": r"$\Omega_\mathrm{de}(z)$",
     "q": "$q$",
@@ -38,7 +39,7 @@ _LABELS = {
     "fsigma8": r"$f\sigma_8$",
 }
 # These have poles, such as w where the density changes sign. The least and the greatest range drawn:
-_RANGES = {"w": (0.05, -4, 2), "q": (0, -3, 3), "r": (0.05, -5, 8), "s": (0.05, -2, 2), "Om": (0.005, -1, 2)}
+_RANGES = {"w": (0.05, -4, 2), "w_total": (0, -3, 2), "q": (0, -3, 3), "r": (0.05, -5, 8), "s": (0.05, -2, 2), "Om": (0.005, -1, 2)}
 
 
 def all_bands(posterior: Posterior, z: Array | None = None, model: Model | None = None) -> Mapping[str, Band]:
@@ -61,7 +62,7 @@ def _interpolated(band: Band, z: Array) -> Band:
 
 
 def history(run: RunSource, quantity: str, z: ArrayLike | None = None, model: Model | None = None) -> Band:
-    """The band of H, E, w, rho_de, Omega_de, q, Om, r, s or fsigma8 against z, from a Posterior or folder.
+    """The band of H, E, w, w_total, rho_de, Omega_de, q, Om, r, s or fsigma8, from a Posterior or folder.
 
     By default z covers the data and the model's features. A run keeps its bands over that range only, so
     higher redshifts need `model`, unless it is built in.
@@ -125,11 +126,8 @@ def draw_history(results: Overlay, bands: Sequence[Mapping[str, Band]], quantity
             colour = tint(style["color"], strength) if first else (style["color"], 0.16)
             axes.fill_between(band.z, scaled(band.z, below), scaled(band.z, above), color=colour, linewidth=0)
         axes.plot(band.z, scaled(band.z, band.median), zorder=3, **style)
-    total = quantity == "w" and not all("rho_de" in bands[number] for number in drawn)
     plain = curves.histories(curves.reference(z[-1]), z, quantity == "fsigma8")
-    axes.plot(
-        z, scaled(z, (2 * plain["q"][0] - 1) / 3 if total else plain[quantity][0]), zorder=4, **REFERENCE
-    )
+    axes.plot(z, scaled(z, plain[quantity][0]), zorder=4, **REFERENCE)
     measured = {
         data.hash: panel
         for p in results.posteriors
@@ -138,7 +136,7 @@ def draw_history(results: Overlay, bands: Sequence[Mapping[str, Band]], quantity
     }
     for panel in measured.values():
         error_bars(axes, panel.x, scaled(panel.x, panel.measured), scaled(panel.x, panel.sigma))
-    axes.set(xlabel="$z$", ylabel=r"$w_\mathrm{total}$" if total else _LABELS[quantity])
+    axes.set(xlabel="$z$", ylabel=_LABELS[quantity])
     if z[-1] > 10:
         axes.set_xscale("symlog", linthresh=1, linscale=0.5)
         if quantity in ("H", "E"):
@@ -155,12 +153,14 @@ def draw_history(results: Overlay, bands: Sequence[Mapping[str, Band]], quantity
 def history_figure(
     results: Overlay,
     bands: Sequence[Mapping[str, Band]],
-    quantities: Sequence[str] = HISTORIES,
+    quantities: Sequence[str],
     width: str | None = None,
     name: str = "history",
 ) -> Figure | None:
-    """Those of the quantities that any run has. H is drawn if every run has it, and otherwise E."""
+    """Those of the quantities that any run has. Unless all have H, E takes its place; and w_total that of w."""
     absolute = all("H" in each for each in bands if each)
+    if len(quantities) > 1 and not all("w" in each for each in bands if each):
+        quantities = ["w_total" if q == "w" else q for q in quantities]
     shown = [q for q in quantities if q != ("E" if absolute else "H") and any(q in each for each in bands)]
     if not shown:
         return None
