@@ -22,8 +22,8 @@ pdf, started = Path(sys.argv[1], "benchmark.pdf"), time.process_time()
 """
 CORNERS = {
     "friedmann": """
-from friedmann.report.figures import corner, results, style
-style.render(corner.corner_figure(results.Results.of(posterior)), {"pdf": pdf})
+from friedmann.report.figures import corner, overlay, style
+style.render(corner.corner_figure(overlay.Overlay.of(posterior)), {"pdf": pdf})
 """,
     "GetDist": """
 import matplotlib

@@ -13,7 +13,7 @@ from friedmann.parameters.priors import LogUniform
 from friedmann.parameters.space import ParameterSpace
 from friedmann.report.figures import densities
 from friedmann.report.figures.overlay import Overlay
-from friedmann.report.figures.style import REFERENCE, WIDTHS, inches, line_style, panel_figure, place, tint
+from friedmann.report.figures.style import REFERENCE, WIDTHS, Style, inches, panel_figure, place, tint
 from friedmann.report.page import Figure
 from friedmann.report.record import Record, built_in_model
 from friedmann.report.tables import symbols
@@ -71,13 +71,13 @@ def _cuts(posterior: Posterior, space: ParameterSpace | None, names: set[str]) -
     return [c.holds for c in source.constraints if set(c.holds.arguments) <= names] if source else []
 
 
-def _draw_marginal(axes: "Axes", posterior: Posterior, name: str, margin: _Margin, number: int) -> None:
+def _draw_marginal(axes: "Axes", posterior: Posterior, name: str, margin: _Margin, style: Style) -> None:
     if margin.samples is None or posterior.weights is None:
         x, (mean, sd) = np.linspace(*margin.window, 100), _gaussian(posterior[name])
         density = np.exp(-0.5 * ((x - mean) / sd) ** 2)
     else:
         x, density = densities.marginal(margin.samples, posterior.weights, margin.window)
-    axes.plot(x, density / density.max(), **line_style(number))
+    axes.plot(x, density / density.max(), **style)
 
 
 def _region(x: Array, y: Array, height: Array, level: float) -> "Path":
@@ -90,12 +90,15 @@ def _region(x: Array, y: Array, height: Array, level: float) -> "Path":
 
 
 def _draw_joint(
-    axes: "Axes", posterior: Posterior, pair: Mapping[str, _Margin], cuts: Sequence[UserFunction], number: int
+    axes: "Axes",
+    posterior: Posterior,
+    pair: Mapping[str, _Margin],
+    cuts: Sequence[UserFunction],
+    style: Style,
 ) -> None:
     from matplotlib.patches import PathPatch
 
     (x_name, x), (y_name, y) = pair.items()
-    style = line_style(number)
     if posterior.weights is None or x.samples is None or y.samples is None:
         a, b = posterior[x_name], posterior[y_name]
         axes.errorbar(a.mean, b.mean, b.sd, a.sd, "o", color=style["color"], elinewidth=1.0, zorder=4)
@@ -150,8 +153,8 @@ def _ticks(ends: tuple[float, float], label: str) -> tuple[Array, list[str], str
 class _Margins:
     """Every result's margins of some parameters, and the ranges and labels that they share."""
 
-    def __init__(self, posteriors: Sequence[Posterior], names: Sequence[str], space: ParameterSpace | None):
-        self.posteriors, self.space = posteriors, space
+    def __init__(self, results: Overlay, names: Sequence[str], space: ParameterSpace | None):
+        self.results, self.space, posteriors = results, space, results.posteriors
         self.logs = {name for name in names if _spans_decades(posteriors, name, space)}
         self.each = [
             {n: _margin(p, n, n in self.logs) for n in names if n in p.parameters} for p in posteriors
@@ -162,19 +165,19 @@ class _Margins:
         self.labels = {n: r"$\log_{10}$ " * (n in self.logs) + shown[n].matplotlib for n in names}
 
     def draw(self, axes: "Axes", x: str, y: str) -> None:
-        for number, (posterior, margin) in enumerate(zip(self.posteriors, self.each, strict=True)):
+        for posterior, style, margin in zip(
+            self.results.posteriors, self.results.styles, self.each, strict=True
+        ):
             if x == y and x in margin:
-                _draw_marginal(axes, posterior, x, margin[x], number)
+                _draw_marginal(axes, posterior, x, margin[x], style)
             elif x in margin and y in margin:
                 cuts = _cuts(posterior, self.space, {x, y} - self.logs)
-                _draw_joint(axes, posterior, {x: margin[x], y: margin[y]}, cuts, number)
+                _draw_joint(axes, posterior, {x: margin[x], y: margin[y]}, cuts, style)
 
 
-def draw_contours(
-    posteriors: Sequence[Posterior], x: str, y: str, axes: "Axes", space: ParameterSpace | None = None
-) -> None:
+def draw_contours(results: Overlay, x: str, y: str, axes: "Axes") -> None:
     """The regions that hold 68% and 95% of two parameters, with dotted lines at their values in ΛCDM."""
-    margins = _Margins(posteriors, (x, y), space)
+    margins = _Margins(results, (x, y), None)
     margins.draw(axes, x, y)
     for name, line, limits in ((x, axes.axvline, axes.set_xlim), (y, axes.axhline, axes.set_ylim)):
         low, high = margins.ends[name]
@@ -192,16 +195,20 @@ def draw_contours(
 
 def contour_figure(results: Overlay, x: str, y: str, width: str | None = None) -> Figure:
     caption = f"The regions that hold 68% and 95% of {x} and {y}."
-    panel = partial(draw_contours, results.posteriors, x, y)
+    panel = partial(draw_contours, results, x, y)
     return panel_figure(f"{x}-{y}", caption, [panel], results.legend(), width, aspect=0.85)
 
 
 def _draw(results: Overlay, names: Sequence[str], space: ParameterSpace | None, canvas: "Canvas") -> None:
-    margins, count = _Margins(results.posteriors, names, space), len(names)
+    margins, count = _Margins(results, names, space), len(names)
     ticks = {name: _ticks(margins.ends[name], margins.labels[name]) for name in names}
     width, legend = canvas.get_figwidth(), results.legend(alone=False)
-    side = (width - _LEFT - _EDGE) / count
-    height = (canvas.get_figheight() - _BOTTOM - _EDGE - _above(results, count, width)) / count
+    side, height = (width - _LEFT - _EDGE) / count, (canvas.get_figheight() - _BOTTOM - _EDGE) / count
+    # The legend goes in the empty corner if that is large enough.
+    if count < 3 or width < WIDTHS["page"]:
+        legend.draw_above(canvas)
+    else:
+        legend.draw(canvas, width / 2, columns=1, loc="upper right")
     crowded = side < 1.25
     for column, x_name in enumerate(names):
         for row, y_name in enumerate(names[column:], column):
@@ -219,20 +226,11 @@ def _draw(results: Overlay, names: Sequence[str], space: ParameterSpace | None, 
                 axes.set_ylabel(_fitted(ticks[y_name][2], side), size=10 - 2 * crowded, linespacing=0.9)
                 axes.yaxis.set_label_coords(-(0.42 if crowded else 0.5) / side, 0.5)
             margins.draw(axes, x_name, y_name)
-    if _above(results, count, width):
-        legend.draw(canvas, width, loc="upper center", borderaxespad=0)
-    else:
-        legend.draw(canvas, width / 2, loc="upper right", ncols=1)
 
 
 def _fitted(label: str, side: float) -> str:
     """In a narrow panel the unit takes a line of its own."""
     return label.replace(" [", "\n[") if side < 0.8 else label
-
-
-def _above(results: Overlay, count: int, width: float) -> float:
-    """The inches that the legend needs above the panels, if the empty corner is too small for it."""
-    return results.legend(alone=False).height(width) if count < 3 or width < WIDTHS["page"] else 0.0
 
 
 def corner_parameters(posteriors: Sequence[Posterior]) -> list[str]:
@@ -264,5 +262,5 @@ def corner_figure(
     if moments := [t for t, p in zip(results.titles, results.posteriors, strict=True) if p.weights is None]:
         caption += f" {', '.join(moments)} gives means and widths only, drawn as Gaussians and crosses."
     across = inches(width, WIDTHS["column" if len(names) < 4 else "page"])
-    size = across, (across - 0.04 if len(names) > 1 else 2.6) + _above(results, len(names), across)
+    size = across, across - 0.04 if len(names) > 1 else 2.6
     return Figure(name, caption, partial(_draw, results, names, space), size, layout=False)

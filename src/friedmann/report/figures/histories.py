@@ -17,7 +17,7 @@ from friedmann.report.chains import RunSource, load_preferred
 from friedmann.report.curves import HISTORIES, REFERENCE_TITLE, Band
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import error_bars
-from friedmann.report.figures.style import REFERENCE, line_style, panel_figure, tint
+from friedmann.report.figures.style import REFERENCE, panel_figure, tint
 from friedmann.report.page import Figure
 from friedmann.report.record import Record, built_in_model, stored_panels
 from friedmann.report.text.cells import as_csv
@@ -39,7 +39,14 @@ _LABELS = {
     "fsigma8": r"$f\sigma_8$",
 }
 # These have poles, such as w where the density changes sign. The least and the greatest range drawn:
-_RANGES = {"w": (0.05, -4, 2), "w_total": (0, -3, 2), "q": (0, -3, 3), "r": (0.05, -5, 8), "s": (0.05, -2, 2), "Om": (0.005, -1, 2)}
+_RANGES = {
+    "w": (0.05, -4, 2),
+    "w_total": (0, -3, 2),
+    "q": (0, -3, 3),
+    "r": (0.05, -5, 8),
+    "s": (0.05, -2, 2),
+    "Om": (0.005, -1, 2),
+}
 
 
 def all_bands(posterior: Posterior, z: Array | None = None, model: Model | None = None) -> Mapping[str, Band]:
@@ -120,7 +127,7 @@ def draw_history(results: Overlay, bands: Sequence[Mapping[str, Band]], quantity
         return np.asarray(values / (1 + z) if quantity in ("H", "E") else values)
 
     for number, band in drawn.items():
-        style, first = line_style(number), number == 0
+        style, first = results.styles[number], number == 0
         pairs = [(band.lower95, band.upper95, 0.2)] * (len(drawn) < 3) + [(band.lower, band.upper, 0.45)]
         for below, above, strength in pairs:
             colour = tint(style["color"], strength) if first else (style["color"], 0.16)
@@ -157,10 +164,10 @@ def history_figure(
     width: str | None = None,
     name: str = "history",
 ) -> Figure | None:
-    """Those of the quantities that any run has. Unless all have H, E takes its place; and w_total that of w."""
+    """The quantities that any run has. If one lacks H, E replaces it. If one lacks w, w_total joins it."""
     absolute = all("H" in each for each in bands if each)
     if len(quantities) > 1 and not all("w" in each for each in bands if each):
-        quantities = ["w_total" if q == "w" else q for q in quantities]
+        quantities = [each for q in quantities for each in (["w", "w_total"] if q == "w" else [q])]
     shown = [q for q in quantities if q != ("E" if absolute else "H") and any(q in each for each in bands)]
     if not shown:
         return None

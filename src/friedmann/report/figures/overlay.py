@@ -10,7 +10,7 @@ from friedmann.errors import InputError
 from friedmann.inference.methods import method_title
 from friedmann.inference.posterior import Posterior
 from friedmann.report.chains import RunSource, expanded, load_preferred
-from friedmann.report.figures.style import Legend, line_style
+from friedmann.report.figures.style import Legend, Style, line_style
 from friedmann.report.record import Record
 
 Runs: TypeAlias = RunSource | Sequence[RunSource] | Mapping[str, RunSource]
@@ -51,6 +51,10 @@ class Overlay:
         return (
             Overlay(posteriors, [self.titles[n] for n in numbers]) if self.given else Overlay.of(posteriors)
         )
+
+    @property
+    def styles(self) -> list[Style]:
+        return [line_style(number) for number in range(len(self.posteriors))]
 
     def legend(self, *more: tuple[str, Mapping[str, Any]], alone: bool = True) -> Legend:
         """`alone`: whether a single result is named too. One that failed a check always is."""

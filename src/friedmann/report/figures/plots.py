@@ -38,7 +38,7 @@ def _on(ax: "Axes | None", panel: "Callable[[Axes], object]", legend: Legend, as
     if ax is None:
         return _opened(panel_figure("", "", [panel], legend, aspect=aspect))[0]
     panel(ax)
-    legend.draw(ax, 3.4, ncols=1)
+    legend.draw(ax, 3.4, columns=1)
     return ax
 
 
@@ -61,7 +61,7 @@ def plot_contours(runs: Runs, x: str = "w0", y: str = "wa", ax: "Axes | None" = 
     if len(chosen_parameters(results.posteriors, (x, y))) < 2:
         raise InputError("Name two different parameters. For one, use plot_corner.")
     results = results.having(x, y)
-    return _on(ax, partial(corner.draw_contours, results.posteriors, x, y), results.legend(), 0.85)
+    return _on(ax, partial(corner.draw_contours, results, x, y), results.legend(), 0.85)
 
 
 def plot_history(runs: Runs, quantity: str, ax: "Axes | None" = None, z_max: float | None = None) -> "Axes":
@@ -102,6 +102,6 @@ def plot_residuals(runs: Runs, quantity: str, ax: "Axes | None" = None, data: st
         raise InputError(f"{listed(owners)} each measure {quantity}. Choose one with data=.")
     group = max(found, key=lambda group: len(group[0].panel.x))
     if not group[0].panel.quantity:
-        return _on(ax, partial(residuals.draw_with_residuals, group), results.legend(), 0.8)
-    panel = partial(residuals.draw_ratio, results.posteriors, group)
+        return _on(ax, partial(residuals.draw_with_residuals, results, group), results.legend(), 0.8)
+    panel = partial(residuals.draw_ratio, results, group)
     return _on(ax, panel, results.legend((REFERENCE_TITLE, REFERENCE)), 0.7)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from friedmann.inference.posterior import Posterior
 from friedmann.parameters.labels import matplotlib_text
 from friedmann.report import curves
 from friedmann.report.figures.overlay import Overlay
-from friedmann.report.figures.style import GREY, REFERENCE, line_style, panel_figure
+from friedmann.report.figures.style import GREY, REFERENCE, panel_figure
 from friedmann.report.page import Figure
 from friedmann.report.record import DataRecord, stored_panels
 
@@ -122,7 +122,7 @@ def _fit_range(axes: "Axes", parts: Sequence[Array]) -> None:
         axes.set_ylim(values.min() - 0.08 * np.ptp(values), values.max() + 0.25 * np.ptp(values))
 
 
-def draw_ratio(posteriors: Sequence[Posterior], group: Sequence[Measured], axes: "Axes") -> None:
+def draw_ratio(results: Overlay, group: Sequence[Measured], axes: "Axes") -> None:
     """Data and smooth best fits over ΛCDM. Magnitudes are differences, with their weighted mean removed."""
     first = group[0].panel
     quantity, x = first.quantity, np.concatenate([each.panel.x for each in group])
@@ -131,14 +131,14 @@ def draw_ratio(posteriors: Sequence[Posterior], group: Sequence[Measured], axes:
         return np.asarray(curves.observable(curves.reference(float(z.max())), quantity, z)[0])
 
     held, models = [], {}
-    for number, posterior in enumerate(posteriors):
+    for number, posterior in enumerate(results.posteriors):
         if (best := posterior.curves.get(f"best/{quantity}")) is not None:
             z = posterior.curves["best/z"]
             model = best - plain(z) if quantity == "mu" else best / plain(z)
             if quantity == "mu":
                 model -= np.average(np.interp(first.x, z, model), weights=first.sigma**-2)
             models[number] = partial(np.interp, xp=z, fp=model)
-            axes.plot(z, model, zorder=3, **line_style(number))
+            axes.plot(z, model, zorder=3, **results.styles[number])
             held.append(model[(z >= x.min()) & (z <= x.max())])
     for number, each in enumerate(group):
         run, panel = next(iter(each.by_run.items()))
@@ -159,7 +159,7 @@ def draw_ratio(posteriors: Sequence[Posterior], group: Sequence[Measured], axes:
     _name_data(axes, group)
 
 
-def draw_with_residuals(group: Sequence[Measured], axes: "Axes") -> "Axes":
+def draw_with_residuals(results: Overlay, group: Sequence[Measured], axes: "Axes") -> "Axes":
     """Data and models in the upper two thirds of the axes. Returns new axes below, with residuals in σ."""
     (measured,), box = group, axes.get_position()
     panel, figure = measured.panel, axes.get_figure()
@@ -170,11 +170,7 @@ def draw_with_residuals(group: Sequence[Measured], axes: "Axes") -> "Axes":
     error_bars(axes, panel.x, panel.measured, panel.sigma)
     error_bars(lower, panel.x, residuals, np.ones(len(panel.x)))
     for run, each in measured.by_run.items():
-        style: dict[str, Any] = {
-            **line_style(run),
-            "linewidth": 0.9,
-            "marker": "" if np.ptp(panel.x) else "_",
-        }
+        style = results.styles[run] | {"linewidth": 0.9, "marker": "" if np.ptp(panel.x) else "_"}
         axes.plot(each.x, each.predicted, **style)
         # A calibration may act on the data, so each run is compared through its own residuals.
         lower.plot(each.x, residuals - (each.measured - each.predicted) / each.sigma, **style)
@@ -209,13 +205,13 @@ def residual_figures(results: Overlay, width: str | None = None) -> list[Figure]
     groups, figures = grouped(results.posteriors), []
     best = "best fit" if all(p.best_fit is not None for p in results.posteriors) else "posterior mean"
     errors = "Error bars leave out correlations; the likelihood does not."
-    if ratios := [partial(draw_ratio, results.posteriors, g) for g in groups if g[0].panel.quantity]:
+    if ratios := [partial(draw_ratio, results, g) for g in groups if g[0].panel.quantity]:
         caption = f"The data and the model at the {best}, relative to {curves.REFERENCE_TITLE}. {errors}"
         if any(group[0].panel.quantity == "mu" for group in groups):
             caption += f" Supernovae with over {_UNINFORMATIVE} times the median error are not drawn."
         legend = results.legend((curves.REFERENCE_TITLE, REFERENCE))
         figures.append(panel_figure("data", caption, ratios, legend, width))
-    others = [partial(draw_with_residuals, group) for group in groups if not group[0].panel.quantity]
+    others = [partial(draw_with_residuals, results, group) for group in groups if not group[0].panel.quantity]
     for start in range(0, len(others), _MOST_PANELS):
         name = f"data-{len(figures) + 1}" if figures else "data"
         caption = f"The data and the model at the {best}, above their difference in σ. {errors}"

@@ -5,9 +5,8 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from friedmann.errors import unknown_name
 from friedmann.parameters.labels import matplotlib_text
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
+Style: TypeAlias = dict[str, Any]
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 # For print in grey, overlaid results also differ in their dashes.
@@ -25,7 +25,7 @@ GREY = "#555555"
 REFERENCE: dict[str, Any] = {"color": GREY, "linestyle": (0, (1, 1.5)), "linewidth": 0.9}
 # In inches, as in Physical Review, MNRAS and A&A.
 WIDTHS = {"column": 3.4, "page": 7.0}
-_LEFT, _BOTTOM, _EDGE, _TALLEST, _LETTER = 0.62, 0.42, 0.08, 8.0, 0.058
+_LEFT, _BOTTOM, _EDGE, _TALLEST, _HANDLE = 0.62, 0.42, 0.08, 8.0, 0.45
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 _JOURNAL: dict[str, Any] = {
@@ -57,7 +57,7 @@ _JOURNAL: dict[str, Any] = {
 }
 
 
-def line_style(number: int) -> dict[str, Any]:
+def line_style(number: int) -> Style:
     """The colour and dashes of the result with this number."""
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number % len(DASHES)]}
 
@@ -99,34 +99,32 @@ class Legend:
     entries: Sequence[tuple[str, Mapping[str, Any]]] = ()
     title: str = ""
 
-    def _lines(self, width: float) -> tuple[list[list[str]], int]:
-        """The title and the names, wrapped to a width in inches, and the number of columns."""
-        letters = int((width - 0.6) / _LETTER)
-        texts = [textwrap.wrap(text, letters, max_lines=3) for text in (self.title, *dict(self.entries))]
-        longest = max((len(line) for lines in texts[1:] for line in lines), default=1)
-        return texts, max(1, min(len(self.entries), int(width / (0.5 + _LETTER * longest))))
-
-    def height(self, width: float) -> float:
-        """The inches that it needs above a figure."""
-        (title, *names), columns = self._lines(width)
-        tallest = max((sum(map(len, part)) for part in _columns(names, columns)), default=0)
-        return 0.145 * (len(title) + tallest) + 0.05 if self.entries else 0.0
-
-    def draw(self, owner: "Canvas | Axes", width: float, **options: Any) -> None:
+    def draw(self, owner: "Canvas | Axes", width: float, columns: int = 0, **options: Any) -> float:
+        """Within a width in inches, in as many columns as fit. Returns its height in inches."""
         from matplotlib.lines import Line2D
+        from matplotlib.text import Text
 
-        if self.entries:
-            texts, columns = self._lines(width)
+        if not self.entries:
+            return 0.0
+        canvas, styles = owner.figure, dict(self.entries)
+
+        def wrapped(text: str, letters: int = 200) -> tuple[str, float]:
+            lines = textwrap.wrap(text, letters, max_lines=3)
             # A leading space keeps Matplotlib from dropping a name that starts with an underscore.
-            title, *names = ("\n".join(f" {matplotlib_text(line)}" for line in lines) for lines in texts)
-            handles = [Line2D([], [], **style) for style in dict(self.entries).values()]
-            owner.legend(handles, names, **{"title": title or None, "ncols": columns, **options})
+            shown = "\n".join(f" {matplotlib_text(line)}" for line in lines)
+            wide = Text(text=shown, size=8, figure=canvas).get_window_extent().width / canvas.dpi + _HANDLE
+            return (shown, wide) if wide <= width else wrapped(text, int(0.9 * max(map(len, lines))))
 
+        names, widths = zip(*map(wrapped, styles), strict=True)
+        columns = columns or min(len(names), int(width / max(widths)))
+        handles = [Line2D([], [], **style) for style in styles.values()]
+        legend = owner.legend(handles, names, title=wrapped(self.title)[0] or None, ncols=columns, **options)
+        return float(legend.get_window_extent().height / canvas.dpi)
 
-def _columns(items: Sequence[Any], count: int) -> list[Sequence[Any]]:
-    """As Matplotlib fills a legend's columns: the first ones take the remainder."""
-    ends = [number * (len(items) // count) + min(number, len(items) % count) for number in range(count + 1)]
-    return [items[start:end] for start, end in pairwise(ends)]
+    def draw_above(self, canvas: "Canvas") -> None:
+        """Make an empty figure taller, with the legend in the new space."""
+        width, height = canvas.get_size_inches()
+        canvas.set_size_inches(width, height + self.draw(canvas, width, loc="upper center", borderaxespad=0))
 
 
 def panel_figure(
@@ -148,12 +146,12 @@ def panel_figure(
     high = min(max(aspect * wide, lowest), _TALLEST / rows)
 
     def draw(canvas: "Canvas") -> None:
+        legend.draw_above(canvas)
         for number, panel in enumerate(panels):
             row, column = divmod(number, columns)
             panel(framed(canvas, column * wide, (rows - 1 - row) * high, wide, high))
-        legend.draw(canvas, across, loc="upper center", borderaxespad=0)
 
-    return Figure(name, caption, draw, (across, rows * high + legend.height(across)), layout=False)
+    return Figure(name, caption, draw, (across, rows * high), layout=False)
 
 
 @contextmanager
