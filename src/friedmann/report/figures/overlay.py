@@ -3,28 +3,34 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from friedmann.errors import InputError
 from friedmann.inference.methods import method_title
 from friedmann.inference.posterior import Posterior
 from friedmann.report.chains import RunSource, expanded, load_preferred
-from friedmann.report.figures.style import Legend, Style, line_style
+from friedmann.report.figures.style import COLOURS, Legend, Style, line_style
 from friedmann.report.record import Record
 
 Runs: TypeAlias = RunSource | Sequence[RunSource] | Mapping[str, RunSource]
 _LONGEST_TITLE = 40
+# The first models' colours are lent last.
+_LENT = (5, 4, 3, 6, 2, 1, 0)
 
 
 @dataclass(frozen=True)
 class Overlay:
-    """`heading` is what the posteriors have in common, and `given` whether the titles are the user's."""
+    """`heading` is what the posteriors have in common, and `given` whether the titles are the user's.
+
+    `ranks` are the places in the order of colours, if these results are some of a larger set.
+    """
 
     posteriors: Sequence[Posterior]
     titles: Sequence[str]
     heading: str = ""
     given: bool = True
+    ranks: Sequence[int] = ()
 
     @classmethod
     def of(cls, runs: Runs) -> "Overlay":
@@ -48,19 +54,30 @@ class Overlay:
     def some(self, numbers: Sequence[int]) -> "Overlay":
         """Titles that were given stay. Ours are chosen afresh, since fewer results have more in common."""
         posteriors = [self.posteriors[number] for number in numbers]
-        return (
+        part = (
             Overlay(posteriors, [self.titles[n] for n in numbers]) if self.given else Overlay.of(posteriors)
         )
+        ranks = self._ranks()
+        return replace(part, ranks=[ranks[n] for n in numbers])
+
+    def _ranks(self) -> Sequence[int]:
+        """Of several models, the last run of each comes first: those are the runs that every figure shows."""
+        last = {Record.of(posterior).model_title: n for n, posterior in enumerate(self.posteriors)}
+        order = list(dict.fromkeys([*(last.values() if len(last) > 1 else ()), *range(len(self.posteriors))]))
+        return self.ranks or [order.index(number) for number in range(len(order))]
 
     @property
     def styles(self) -> list[Style]:
-        return [line_style(number) for number in range(len(self.posteriors))]
+        """A run has one colour in all figures. Where the colours run out, it borrows one."""
+        ranks = self._ranks()
+        free = [number for number in _LENT if number not in ranks]
+        return [line_style(free.pop(0) if rank >= len(COLOURS) and free else rank) for rank in ranks]
 
     def legend(self, *more: tuple[str, Mapping[str, Any]], alone: bool = True) -> Legend:
         """`alone`: whether a single result is named too. One that failed a check always is."""
         entries = [
-            (title + " (failed a check)" * (not posterior.passed), line_style(number))
-            for number, (title, posterior) in enumerate(zip(self.titles, self.posteriors, strict=True))
+            (title + " (failed a check)" * (not posterior.passed), style)
+            for title, posterior, style in zip(self.titles, self.posteriors, self.styles, strict=True)
         ]
         shown = alone or len(entries) > 1 or not self.posteriors[0].passed
         return Legend([*entries, *more], self.heading) if shown else Legend(more)
