@@ -175,7 +175,7 @@ def _draw(canvas: "Canvas", result: Forecast) -> None:
         axes.stairs(*np.histogram(widths, 20))
         if np.isfinite(result.fisher[name]):
             axes.axvline(result.fisher[name], color="0.3", linestyle="--", linewidth=0.8)
-        axes.set(xlabel=f"width of {result.posterior.symbol(name).matplotlib}", yticks=[])
+        axes.set(xlabel=f"width of {symbol(name, result.posterior.labels).matplotlib}", yticks=[])
         axes.locator_params("x", nbins=3)
 
 

@@ -18,6 +18,7 @@ from friedmann.problem.define import DataSpec
 from friedmann.problem.problem import Problem
 from friedmann.progress import progress
 from friedmann.report.page import Figure, Section, Table
+from friedmann.report.tables import symbol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -83,7 +84,7 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     figure = Figure(
         "profile",
         "χ² minimised over the other parameters. Dotted lines bound the intervals.",
-        lambda canvas: _draw(canvas, curve, posterior.symbol(name)),
+        lambda canvas: _draw(canvas, curve, symbol(name, posterior.labels)),
         size=(3.4, 2.8),
     )
     finite = np.isfinite(curve.delta_chi2)
@@ -106,12 +107,12 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     return Outcome(curve, report)
 
 
-def _draw(canvas: "Canvas", curve: Profile, symbol: Symbol) -> None:
+def _draw(canvas: "Canvas", curve: Profile, shown: Symbol) -> None:
     axes = canvas.subplots()
     axes.plot(curve.values, curve.delta_chi2, marker=".", markersize=3)
     for level in LEVELS.values():
         axes.axhline(level, color="0.4", linestyle=":", linewidth=0.8)
-    axes.set(xlabel=symbol.matplotlib, ylabel=r"$\Delta\chi^2$", ylim=(0, 10))
+    axes.set(xlabel=shown.matplotlib, ylabel=r"$\Delta\chi^2$", ylim=(0, 10))
 
 
 PROFILE = Job("profile", ProfileSettings, _profile)

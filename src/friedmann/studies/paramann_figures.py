@@ -11,6 +11,7 @@ from friedmann.inference.posterior import Posterior
 from friedmann.problem.problem import Problem
 from friedmann.report.figures.style import COLOURS, GREY, line_style, tint
 from friedmann.report.page import Figure, Interval
+from friedmann.report.tables import symbol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -57,7 +58,7 @@ def test_errors(network: Posterior, names: Sequence[str]) -> Figure:
             axes.vlines(index, -spread, spread, color=tint(COLOURS[1], 0.3), linewidth=0.3, rasterized=True)
             errors = test["test_truths"][:, column] - test["test_means"][:, column]
             axes.plot(index, errors, ".", markersize=0.8, rasterized=True)
-            axes.set_ylabel(rf"$\Delta${network.symbol(name).matplotlib}")
+            axes.set_ylabel(rf"$\Delta${symbol(name).matplotlib}")
         canvas.supxlabel("Test simulation", fontsize="medium")
 
     caption = "Truth minus prediction for each test simulation (blue), and three predicted widths (orange)."

@@ -7,6 +7,7 @@ import numpy as np
 from friedmann.inference.posterior import Posterior
 from friedmann.report.figures.networks import network_sections
 from friedmann.report.page import Figure, Section, Table
+from friedmann.report.tables import symbol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -75,6 +76,6 @@ def _traces(canvas: "Canvas", posterior: Posterior, shown: int) -> None:
         axes.plot(traces[:, chain, column], linewidth=0.4, color=f"C{column}")
         axes.set(
             xlabel=f"Sample of chain {chain + 1}",
-            ylabel=posterior.symbol(posterior.sampled[column]).matplotlib,
+            ylabel=symbol(posterior.sampled[column], posterior.labels).matplotlib,
         )
         axes.label_outer()

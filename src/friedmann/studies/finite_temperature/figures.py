@@ -15,7 +15,7 @@ from friedmann.theory.solver.request import ELL
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-_DISTANCE = r"distance [$\mu$K$^2$]"
+_DISTANCE, _MSE = r"distance [$\mu$K$^2$]", r"MSE [$\mu$K$^4$]"
 
 
 def residuals(results: Results) -> Figure:
@@ -52,7 +52,7 @@ def losses(results: Results) -> Figure:
             epochs = np.arange(1, len(fit.test_mse) + 1)
             axes.loglog(epochs, fit.test_mse, color=COLOURS[1], linewidth=0.6, label="test")
             axes.loglog(epochs, fit.training_mse, color=COLOURS[0], linewidth=0.6, label="training")
-            axes.set(title=f"{count} parameters", xlabel="epoch", ylabel="MSE")
+            axes.set(title=f"{count} parameters", xlabel="epoch", ylabel=_MSE)
             axes.legend()
 
     return Figure("losses", "The surrogates' losses (Figures 4 and 5).", draw)
@@ -66,7 +66,7 @@ def replicates(results: Results) -> Figure:
         axes.plot(np.arange(1, len(found.test_mse) + 1), found.test_mse, "o", markersize=2)
         for level, dash in zip((found.median, *found.interval), ("-", "--", "--"), strict=True):
             axes.axhline(level, color=COLOURS[1], linestyle=dash)
-        axes.set(xlabel="replicate", ylabel="test MSE", ylim=(0, None))
+        axes.set(xlabel="replicate", ylabel=f"test {_MSE}", ylim=(0, None))
 
     return Figure("replicates", "The replicates, with their median and 95% interval (Figure 6).", draw)
 
@@ -97,7 +97,7 @@ def local_ablation(results: Results) -> Figure:
         colours = [GREY if name in (FULL, NOISE) else COLOURS[0] for name in names]
         axes.bar(labels, means, yerr=margins, color=colours, capsize=3)
         axes.axhline(ablation.mean(NOISE), color=COLOURS[1], linestyle="--", linewidth=0.8)
-        axes.set(xlabel="feature removed", ylabel="test MSE", yscale="log")
+        axes.set(xlabel="feature removed", ylabel=f"test {_MSE}", yscale="log")
 
     caption = "Local ablation, with 95% intervals over the folds (Figure 7). The dashed line is the control."
     return Figure("ablation", caption, draw)
