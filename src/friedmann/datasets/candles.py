@@ -1,6 +1,6 @@
 """Candles whose luminosity follows a fitted linear relation: gamma-ray bursts, quasars, HII galaxies."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -67,10 +67,7 @@ class Candles(VaryingNoise):
     @property
     def quantities(self) -> Array:
         """These tell a saved network that a table has other x."""
-        return np.array([f"log F at x = {x:.6g} ± {sd:.2g}" for x, sd in np.c_[self.x, self.x_sigma]])
-
-    def row_keys(self) -> list[Hashable]:
-        return list(zip(self.z.round(3), self.measured.round(3), strict=True))
+        return np.array([f"log F at x = {x:.2f}" for x in self.x])
 
     def alongside(self, others: Sequence[Dataset]) -> Self:
         for other in others:
@@ -203,4 +200,4 @@ class Candles(VaryingNoise):
         ((_, moduli),), ((means, variances),) = self._moduli(first), self.moments(first)
         fall = 0.4 * (1 - first.values[list(self.priors)[1]] * self.x_is_flux)
         columns = self.z, moduli[0] + (means[0] - self.measured) / fall, fall**2 / variances[0], moduli[0]
-        return [hubble_diagram("distance modulus", *(column[self._flow] for column in columns))]
+        return [hubble_diagram(r"$\mu$ [mag]", *(column[self._flow] for column in columns))]

@@ -1,6 +1,6 @@
 """Supernova magnitudes, scored by a small quadratic form wherever the distance is smooth."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -294,10 +294,3 @@ class Supernovae:
         if not self._calibrated:
             predicted += np.average(measured - predicted, weights=shares)
         return [replace(hubble_diagram("magnitude", z, measured, weights, predicted), quantity="mu")]
-
-    def row_keys(self) -> list[Hashable]:
-        """One key per row, which a copy of that row in another table would share."""
-        # Copies of a catalogue differ in their errors. Mock surveys, with all their digits, may differ in
-        # nothing else.
-        printed = np.isclose(self.measured, self.measured.round(6), rtol=1e-14, atol=0)
-        return list(zip(self.z, self.measured, np.where(printed, 0, self.sigma), strict=True))

@@ -44,7 +44,7 @@ class VaryingNoise(ABC):
         parts = []
         for residuals, variances in self.moments(predictions):
             residuals -= self.measured
-            squares = np.einsum("ij,ij->i", residuals, residuals / variances)
+            squares = np.vecdot(residuals, residuals / variances)
             parts.append(squares + np.log(variances, out=variances).sum(axis=1))
         constant = len(self.z) * np.log(2 * np.pi) + 2 * self.facts.log_normalisation
         return np.asarray(np.concatenate(parts) + constant)
