@@ -1,28 +1,45 @@
-"""The example scripts run as they are written."""
+"""The example scripts run as they are written, and print the right numbers."""
 
+import re
 import runpy
 from pathlib import Path
 
 import pytest
 
-FOLDER = Path(__file__).parents[1] / "examples"
-# The simulator's own tests run this one.
+# A line for each example: words that it prints, and the number that follows them with its tolerance.
+EXPECTED = {
+    # From quadratures and ODE solutions that share no code with the package but its data.
+    "deceleration": {"q0": (-0.367, 0.006), "q1": (0.779, 0.025), "χ² min": (22.56, 0.015)},
+    "emergent": {"delta =": (-1.10, 0.025), "ln B =": (1.84, 0.04)},
+    "equation_of_state": {"w0": (-0.7905, 0.004), "χ² min": (29.97, 0.015)},
+    "from_the_past": {"Omega_m": (0.3022, 0.0005), "rate": (0.313, 0.014)},
+    "potential": {"χ² min": (30.20, 0.015)},
+    # The package's own results, which guard against a change.
+    "axion": {"r_drag =": (144.29, 0.03), "sigma8 =": (0.775, 0.001)},
+    "bins": {"w_1": (-0.852, 0.003), "w_2": (-1.134, 0.006), "χ² min": (30.61, 0.03)},
+    "feature": {"changes TT by up to": (2.8, 0.11)},
+    "gravity": {"sigma8": (0.811, 0.003), "χ² min": (36.24, 0.015)},
+}
+# The simulator's own tests check this one.
 ELSEWHERE = {"selection"}
-NEED_SOLVER = {"axion", "feature"}
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(path.stem, marks=[pytest.mark.solver] if path.stem in NEED_SOLVER else [])
-        for path in sorted(FOLDER.glob("*.py"))
-        if path.stem not in ELSEWHERE
-    ],
-)
-def test_an_example_runs_and_prints_a_result(name, tmp_path, monkeypatch, capsys):
+def case(path):
+    needs_solver = "needs the Boltzmann solver" in path.read_text(encoding="utf-8")
+    return pytest.param(path, id=path.stem, marks=[pytest.mark.solver] * needs_solver)
+
+
+PATHS = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+
+
+@pytest.mark.parametrize("path", [case(path) for path in PATHS if path.stem not in ELSEWHERE])
+def test_an_example_prints_the_right_numbers(path, tmp_path, monkeypatch, capsys):
+    assert EXPECTED.get(path.stem), "a new example needs its line in EXPECTED"
     monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(FOLDER / f"{name}.py"), run_name="__main__")
+    runpy.run_path(str(path), run_name="__main__")
     printed = capsys.readouterr()
-    assert any(character.isdigit() for character in printed.out)
+    for words, (value, tolerance) in EXPECTED[path.stem].items():
+        number = re.search(rf"(?<!\w){re.escape(words)} +([-+]?\d+\.?\d*(e[-+]?\d+)?)", printed.out)
+        assert number and float(number[1]) == pytest.approx(value, abs=tolerance), (words, printed.out)
     assert "nan" not in printed.out.split()
     assert "FAILED" not in printed.out + printed.err
