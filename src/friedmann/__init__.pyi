@@ -2,17 +2,19 @@
 
 from .cmb.theory import spectrum as spectrum
 from .cosmology.formula import formula_model as formula_model
+from .cosmology.functions import dark_energy as dark_energy
+from .cosmology.functions import expansion as expansion
 from .cosmology.histories.field import potential as potential
 from .cosmology.histories.implicit import implicit as implicit
 from .cosmology.histories.integrated import deceleration as deceleration
 from .cosmology.histories.integrated import equation_of_state as equation_of_state
 from .cosmology.histories.ode import ode as ode
 from .cosmology.model import Model as Model
-from .cosmology.model import dark_energy as dark_energy
-from .cosmology.model import expansion as expansion
 from .cosmology.models.binned import binned_density as binned_density
 from .cosmology.models.binned import binned_w as binned_w
 from .cosmology.models.loading import load_model as load_model
+from .cosmology.parts.part import Parameter as Parameter
+from .cosmology.parts.part import Part as Part
 from .datasets.dataset import Dataset as Dataset
 from .datasets.dataset import Metadata as Metadata
 from .datasets.loading import load_dataset as load_dataset

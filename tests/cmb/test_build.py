@@ -13,11 +13,11 @@ import pytest
 
 from friedmann.cmb.theory import AUTHORS, requests
 from friedmann.cosmology.models.catalogue import finite_temperature
+from friedmann.cosmology.parts.dark_energy import LOG_A, density_table
 from friedmann.errors import InputError
 from friedmann.theory.solver import build, patches
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import ELL, Request, run
-from friedmann.theory.solver.tables import LOG_A, Component
 
 PACKAGE = f"classy-{build.VERSION}.tar.gz"
 
@@ -46,7 +46,7 @@ def test_with_both_terms_zero_the_spectra_are_those_of_unpatched_class(tmp_path,
     expected = np.loadtxt(stock / "out_cl_lensed.dat")[: len(ELL), 1:3].T * 2.725e6**2
 
     # Zero terms send no table, so send one of zeros too: that takes the patched lines.
-    zeros = Request(request.settings, Component(np.zeros(len(LOG_A)), "vacuum").tables(), request.temperature)
+    zeros = Request(request.settings, density_table(np.zeros(len(LOG_A)), "vacuum"), request.temperature)
     for spectrum in Solver().solve([request, zeros]):
         np.testing.assert_allclose([spectrum.tt, spectrum.ee], expected, rtol=1e-6)
     assert "classy" not in sys.modules

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 
 import friedmann as fr
-from friedmann.cmb.theory import AUTHORS, EXTENSIONS, PLANCK, Settings, requests, spectra, spectrum
+from friedmann.cmb.theory import AUTHORS, Settings, spectra, spectrum
 from friedmann.cmb.thermal import hubble_at_temperature
-from friedmann.cosmology.model import dark_energy, expansion
+from friedmann.cosmology.functions import dark_energy, expansion
 from friedmann.cosmology.models.catalogue import cpl, finite_temperature, lcdm
+from friedmann.cosmology.parts.dark_energy import LOG_A, density_table
 from friedmann.errors import InputError
 from friedmann.theory import Windows
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import Failure
 from friedmann.theory.solver.settings import HIGH, STANDARD, settings_for
-from friedmann.theory.solver.tables import LOG_A, Component
+from friedmann.theory.spectra import complete, requests
 
 
 @fr.ode({"rho": lambda Omega_de: Omega_de}, dark_energy=lambda rho: rho, perturbations="ppf")
@@ -48,7 +49,7 @@ def test_a_density_that_changes_sign_matches_classes_own_fluid_with_a_negative_l
     a = np.exp(LOG_A)
     density = a ** (-3 * (1 - 1.2 - 0.3)) * np.exp(0.9 * (1 - a)) - 0.3
     assert density.min() < 0 < density.max()
-    tabulated = replace(coarse(), tables=Component(density, "ppf").tables())
+    tabulated = replace(coarse(), tables=density_table(density, "ppf"))
     own = coarse(Omega_fld=1.0, w0_fld=-1.2, wa_fld=-0.3)
     ours, theirs = Solver().solve([tabulated, own])
     # Higher multipoles are interpolated on a grid that rounding can shift, which coarse settings magnify.
@@ -59,7 +60,8 @@ def test_a_density_that_changes_sign_matches_classes_own_fluid_with_a_negative_l
 @pytest.mark.parametrize(("kind", "w"), [("conserved", 1 / 3), ("ppf", 1 / 3), ("vacuum", -1)])
 def test_the_pressure_of_a_power_law(kind, w):
     density = -1e-7 * np.exp(-4 * LOG_A)
-    _, rho, pressure, gradient = Component(density, kind).table().T
+    (table,) = density_table(density, kind).values()
+    _, rho, pressure, gradient = table.T
     np.testing.assert_allclose(rho + pressure, (1 + w) * density, rtol=1e-4, atol=1e-12)
     np.testing.assert_allclose(gradient[1:], -4 * w * density[1:], rtol=1e-3)  # a spline is worst at its end
     assert (rho < 0).all()
@@ -74,8 +76,8 @@ def test_the_key_follows_what_determines_the_spectrum_and_nothing_else():
     keys = [
         key(),
         key(w0=-0.80001),
-        *(key(**{name: value * 1.000001 + 1e-9}) for name, value in PLANCK.items()),
-        *(key(**{name: value + 2}) for name, value in EXTENSIONS.items()),
+        *(key(**{n: value * 1.000001 + 1e-9}) for n, value in complete(lcdm, {}).items() if n != "N_massive"),
+        key(N_massive=3),
         key(settings=HIGH),
         *(key(cpl.with_primordial(lambda k, tilt: k**tilt), tilt=tilt) for tilt in (0.01, 0.01001)),
     ]
@@ -85,7 +87,7 @@ def test_the_key_follows_what_determines_the_spectrum_and_nothing_else():
     ]
     cut = cpl.with_primordial(lambda k, floor: floor + (1 - floor) * np.exp(-((3e-4 / k) ** 8)))
     keys += [key(cut, floor=floor) for floor in (0, 1e-10)]
-    smooth = replace(cpl, perturbations="none")
+    smooth = cpl.having(replace(cpl.history, perturbations="none"))
     keys += [key(smooth), key(smooth, Settings(conserved_pressure=True))]
     assert len(set(keys)) == len(keys)
 
@@ -109,7 +111,7 @@ def test_what_class_cannot_carry_is_refused_with_the_reason(density, reason):
     ("model", "values", "message"),
     [
         (expansion(lambda z, fluids: fluids + 0.7), {}, "modified gravity"),
-        (replace(cpl, perturbations="unknown"), {}, "perturbations"),
+        (cpl.having(replace(cpl.history, perturbations="unknown")), {}, "perturbations"),
         (lcdm, {"w0": -0.9}, "Unknown parameter 'w0'"),
         (lcdm, {"Omega_m": 0.3}, "derived"),
         (lcdm, {"omega_b": 0.2}, "helium"),

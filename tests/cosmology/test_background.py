@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.integrate import quad
 
 from friedmann.cosmology.fluids import MASSIVE_N_EFF, OMEGA_GAMMA_H2, T_CMB, massive_neutrino_density
-from friedmann.cosmology.model import dark_energy, expansion
+from friedmann.cosmology.functions import dark_energy, expansion
 from friedmann.cosmology.models.catalogue import cpl
 from friedmann.cosmology.standard import STANDARD
 from friedmann.parameters.space import ParameterSpace

@@ -21,7 +21,7 @@ U = fr.Uniform(0.2, 2)
 )
 def test_steps_and_kinks_are_found_and_change_no_result(model, breaks):
     problem = fr.define(model, "desi-dr2")
-    assert problem.model.breaks == breaks
+    assert problem.model.history.breaks == breaks
     points, z = problem.space.sample(np.random.default_rng(0), 8), np.linspace(0.1, 2.3, 7)
     adaptive = replace(problem, model=model, fine_grid=True).predictions(points)
     assert_allclose(

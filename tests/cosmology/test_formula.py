@@ -48,7 +48,7 @@ def test_conditions_hold_element_by_element(text):
 
 def test_every_name_but_z_is_a_parameter():
     model = formula_model("b*z + Omega_r*exp(a) + b + fluids")
-    assert (model.parameters, model.has_fluids) == (("b", "Omega_r", "a", "fluids"), False)
+    assert (model.parameters, model.history.is_given("fluids")) == (("b", "Omega_r", "a", "fluids"), False)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from scipy.integrate import solve_ivp
 from scipy.special import hyp2f1
 
 import friedmann as fr
-from friedmann.cosmology.growth import growth, growth_amplitude, law_of_gravity
+from friedmann.cosmology.growth import growth, growth_amplitude
 from friedmann.problem.model_check import check_model
 from tests.cosmology.universes import PLANCK, universes
 
@@ -48,7 +48,7 @@ def test_growth_matches_a_plain_integration(model, values):
 
     def slope(n, y):
         z = np.expm1([-n])
-        rate, mu = background.e(z)[0, 0], law_of_gravity(background, z)[0, 0]
+        rate, mu = background.e(z)[0, 0], background.model.gravity.law(background, z)[0, 0]
         return [y[1] * np.exp(-2 * n) / rate, 0.45 * mu * y[0] * np.exp(-n) / rate]
 
     n = -np.log1p(Z[::-1])
@@ -63,12 +63,12 @@ def test_growth_matches_a_plain_integration(model, values):
 def test_the_laws_of_gravity_have_their_published_forms():
     dgp = universes("dgp", Omega_m=0.3)
     share = 0.3 * (1 + Z) ** 3 / dgp.e2(Z)
-    assert_allclose(law_of_gravity(dgp, Z), (2 + 4 * share**2) / (3 + 3 * share**2))
+    assert_allclose(dgp.model.gravity.law(dgp, Z), (2 + 4 * share**2) / (3 + 3 * share**2))
     assert np.log(growth(dgp, Z)[1])[0, -1] / np.log(share[0, -1]) == pytest.approx(11 / 16, abs=0.005)
     # For f(T) and f(Q) the Friedmann equation is fluids = 2E² f′ − f, with f a function of E², and μ = 1/f′.
     for name, values in (("ft-power-law", {"b": 0.2}), ("fq-exponential", {})):
         background, z = universes(name, Omega_m=0.3, **values), np.linspace(0.5, 0.502, 3)
-        e2, slope = background.e2(z)[0], 1 / law_of_gravity(background, z)[0]
+        e2, slope = background.e2(z)[0], 1 / background.model.gravity.law(background, z)[0]
         expected = slope[1] + 2 * e2[1] * np.gradient(slope, e2)[1]
         assert np.gradient(background.fluids(z)[0], e2)[1] == pytest.approx(expected, rel=1e-4)
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import friedmann as fr
-from friedmann.cosmology.primordial import primordial_ratio
+from friedmann.cosmology.parts.primordial import PrimordialFeature
 from friedmann.problem.model_check import check_model
 from tests.cosmology.universes import universes
 
@@ -14,7 +14,8 @@ def wiggly(prior):
 
 def test_the_ratio_is_the_users_function():
     k = np.array([1e-3, 0.1])
-    ratio = primordial_ratio(universes(wiggly(fr.Uniform(0, 1)), A=[0, 0.5]), k)
+    model = wiggly(fr.Uniform(0, 1))
+    ratio = model.part(PrimordialFeature).ratio(universes(model, A=[0, 0.5]), k)
     assert_allclose(ratio, [[1, 1], 1 + 0.5 * np.sin(9 * np.log(k))])
 
 

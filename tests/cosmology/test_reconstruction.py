@@ -28,8 +28,8 @@ def test_the_density_is_the_integral_of_w_and_is_constant_at_early_times():
 
     expected = [np.exp(3 * fixed_quad(slope, 1 / (1 + z), 1, n=40)[0]) for z in (*Z, 3, 3)]
     z = np.array([*Z, 3, 1000])
-    assert spline_w.history(values, z=z)[0] == pytest.approx(expected, rel=1e-6)
-    assert spline_w.history(values, z=z[None])[0] == pytest.approx(expected, rel=1e-6)
+    assert spline_w.history.function(values, z=z)[0] == pytest.approx(expected, rel=1e-6)
+    assert spline_w.history.function(values, z=z[None])[0] == pytest.approx(expected, rel=1e-6)
 
 
 def test_the_bends_have_the_covariance_of_twice_integrated_white_noise():

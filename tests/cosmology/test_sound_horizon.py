@@ -4,7 +4,7 @@ import pytest
 from scipy.integrate import quad
 
 from friedmann.cosmology.fluids import OMEGA_GAMMA_H2, massless_density_today
-from friedmann.cosmology.model import dark_energy
+from friedmann.cosmology.functions import dark_energy
 from friedmann.cosmology.sound_horizon import drag_horizon, drag_redshift, last_scattering
 from tests.cosmology.universes import PLANCK, universes
 

@@ -50,7 +50,7 @@ def assert_alike(one, other, names):
 
 
 @pytest.mark.parametrize(
-    "model", [*(m for m in MODELS.values() if m.has_fluids), *USERS], ids=lambda m: m.name
+    "model", [*(m for m in MODELS.values() if not m.refusal("horizon")), *USERS], ids=lambda m: m.name
 )
 @settings(max_examples=3)
 @given(st.floats(0.3, 0.7), st.floats(0.05, 0.3), st.floats(0, 0.5))

@@ -3,6 +3,7 @@ import re
 import pytest
 
 import friedmann as fr
+from friedmann.cosmology.parts.gravity import GravityTest
 
 
 @pytest.mark.parametrize(
@@ -176,9 +177,9 @@ def test_a_namesake_in_the_users_code_never_switches_on_a_test_of_gravity(name):
             with pytest.raises(fr.InputError, match=f"takes {name} too"):
                 fr.define(model, ["gold-2018", *data], **setting)
     declared = fr.likelihood(function, **prior)
-    assert not fr.define(lcdm, ["gold-2018", declared], priors=prior).model.modifies_gravity
+    assert not fr.define(lcdm, ["gold-2018", declared], priors=prior).model.part(GravityTest)
     meant = fr.dark_energy(lambda z: 1 + 0 * z, **prior)
-    assert fr.define(meant, ["gold-2018", own], priors=prior).model.modifies_gravity
+    assert fr.define(meant, ["gold-2018", own], priors=prior).model.part(GravityTest)
 
 
 def test_a_datasets_parameter_is_not_merged_with_a_namesake_of_the_models():

@@ -5,9 +5,9 @@ import pytest
 from scipy.integrate import cumulative_trapezoid
 
 from friedmann.cosmology.formula import formula_model
+from friedmann.cosmology.functions import dark_energy
 from friedmann.cosmology.histories.field import potential
 from friedmann.cosmology.histories.ode import ode
-from friedmann.cosmology.model import dark_energy
 from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.datasets.user.likelihood import likelihood
 from friedmann.errors import InputError
@@ -27,7 +27,7 @@ def check(model, data="chronometers", fixed=None, **priors):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_no_false_alarm_in_the_catalogue(name):
-    early = [["desi-dr2", "bbn"]] if MODELS[name].has_fluids else []
+    early = [["desi-dr2", "bbn"]] if not MODELS[name].refusal("horizon") else []
     late = [] if name in ("axion-ede", "hu-sawicki") else ["chronometers", "desi-dr2", "union3"]
     for data in [*late, *early]:
         assert all("of the prior" in remark for remark in check(name, data))

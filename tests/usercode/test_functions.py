@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from scipy.integrate import cumulative_trapezoid, odeint, quad, solve_ivp
 from scipy.optimize import brentq, fsolve
 
+from friedmann.cosmology.functions import dark_energy, expansion
 from friedmann.cosmology.kinematics import transition
-from friedmann.cosmology.model import dark_energy, expansion
 from friedmann.errors import InputError
 from friedmann.usercode.functions import UserFunction
 from tests.cosmology.universes import universes

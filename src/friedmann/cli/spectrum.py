@@ -42,13 +42,14 @@ def spectrum(
     from friedmann.parameters.assignments import parse_values
     from friedmann.storage import atomic_path
     from friedmann.theory.solver.settings import Settings
+    from friedmann.theory.spectra import complete
 
     given = parse_values(values or ())
     if out.is_dir():
         raise InputError(f"--out names the file to write, but {out} is a folder.")
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another --out, or --overwrite.")
-    loaded = load_model(model)
+    loaded = load_model(model).switching_on(given)
     result = theory.spectrum(loaded, given, Settings(nonlinear=not linear, ell_max=ell_max))
     with atomic_path(out) as scratch:
         rows = np.column_stack([result.ell, *result.d_ell])
@@ -58,7 +59,7 @@ def spectrum(
             fmt=["%d"] + ["%.10e"] * len(result.d_ell),
             header=" ".join(["ell", *result.by_name]),
         )
-    used = {name: column[0] for name, column in theory.complete(loaded, given).items()}
+    used = {name: column[0] for name, column in complete(loaded, given).items()}
     print(
         f"Wrote {out}: {loaded.name} at", ", ".join(f"{name} = {value:.8g}" for name, value in used.items())
     )

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.theory import complete
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.fluids import T_CMB
 from friedmann.cosmology.model import Model
 from friedmann.theory.solver.settings import DEFAULT, Settings
+from friedmann.theory.spectra import complete
 
 _KM_PER_MPC = 3.0856775814913673e19
 

@@ -1,22 +1,26 @@
 """The expansion rate and distances of a batch of universes."""
 
+from collections.abc import Collection
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.cosmology.fluids import Fluids, massive_neutrino_density, massless_density_today
-from friedmann.cosmology.histories.field import Field, SolvedField
-from friedmann.cosmology.model import Equation, Model, Solution
+from friedmann.cosmology.fluids import Fluids, has_radiation, massive_neutrino_density, massless_density_today
 from friedmann.cosmology.numerics.quadrature import Antiderivative, SomeRows, piece_edges
+
+if TYPE_CHECKING:
+    from friedmann.cosmology.model import Model
+    from friedmann.cosmology.parts.history import Equation, Explicit, Solution
+    from friedmann.cosmology.parts.part import Prediction
 
 SPEED_OF_LIGHT = 299792.458  # km/s
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Background:
     """A model at N points. Functions of redshifts (M,) have shape (N, M), and are NaN where H² ≤ 0.
 
@@ -27,10 +31,12 @@ class Background:
         fine_grid: Integrate adaptively on a fine grid, and compress nothing, even where H(z) looks smooth.
     """
 
-    model: Model
+    model: "Model"
     given: Values
     z_max: float = 2.5
     fine_grid: bool = False
+    _solution: "tuple[Solution, Array] | None" = field(default=None, init=False, repr=False)
+    _quadrature: Antiderivative | SomeRows | None = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(next(iter(self.given.values())))
@@ -38,10 +44,10 @@ class Background:
     def __getitem__(self, rows: Array) -> Self:
         some = replace(self, given={name: value[rows] for name, value in self.given.items()})
         # A part of the batch shares what the whole has solved.
-        if known := vars(self).get("solution"):
-            vars(some)["solution"] = known[0], known[1][rows]
-        if distance := vars(self).get("_distance"):
-            vars(some)["_distance"] = SomeRows(distance, rows)
+        if self._solution:
+            some._solution = self._solution[0], self._solution[1][rows]
+        if self._quadrature:
+            some._quadrature = SomeRows(self._quadrature, rows)
         return some
 
     def some(self, rows: Array | None) -> Self:
@@ -50,7 +56,7 @@ class Background:
 
     @property
     def has_radiation(self) -> bool:
-        return "omega_cdm" in self.given
+        return has_radiation(self.given)
 
     @cached_property
     def values(self) -> dict[str, Array]:
@@ -65,14 +71,24 @@ class Background:
             values["Omega_r"] = massless_density_today(values) / h2
         if "Omega_m" in values:
             rest = 1 - values["Omega_m"] - values["Omega_r"]
-            if self.model.is_constant and "Omega_Lambda" in values:
+            if self.model.history.is_constant and "Omega_Lambda" in values:
                 values.setdefault("Omega_k", rest - values["Omega_Lambda"])
             values.setdefault("Omega_de", rest - values.get("Omega_k", zero))
         values.setdefault("Omega_k", zero)
         return values
 
-    def _column(self, name: str) -> Array:
-        return self.values[name][:, None]
+    @cached_property
+    def derived(self) -> dict[str, Array]:
+        """What the model's parts derive, as a history of reionisation does `tau`."""
+        return {name: column for part in self.model.parts for name, column in part.derived(self).items()}
+
+    def outline(self, predictions: "Collection[Prediction]") -> dict[str, Array]:
+        """All that these predictions can feel of the model, as `Part.outline` describes it."""
+        blocks: dict[str, Array] = {}
+        for part in self.model.parts_for(predictions):
+            for name, block in part.outline(self).items():
+                blocks[name] = blocks.get(name, 0) + block
+        return blocks
 
     @cached_property
     def fluids(self) -> Fluids:
@@ -82,62 +98,45 @@ class Background:
     @cached_property
     def breaks(self) -> Array:
         """ln(1+z) of the model's steps and kinks: shape (K,) if all universes share them, else (N, K)."""
-        if not self.model.breaks:
+        if not (breaks := self.model.history.breaks):
             return np.empty(0)
-        places = [
-            self.values[at] if isinstance(at, str) else np.full(len(self), at) for at in self.model.breaks
-        ]
-        table = np.log1p(np.maximum(np.reshape(places, (len(places), len(self))).T, -0.999))
+        z = [self.values[at] if isinstance(at, str) else np.full(len(self), at) for at in breaks]
+        table = np.log1p(np.maximum(np.reshape(z, (len(z), len(self))).T, -0.999))
         return np.asarray(table[0] if len(table) and (table == table[0]).all() else table)
 
-    @cached_property
-    def solution(self) -> tuple[Solution, Array]:
+    @property
+    def solution(self) -> "tuple[Solution, Array]":
         """For a model with an Equation: its solution, and the rows of it that these universes are."""
-        equation = cast(Equation, self.model.history)
-        with np.errstate(all="ignore"):
-            return equation.solve(self.values, self.breaks, self.fine_grid), np.arange(len(self))
+        if self._solution is None:
+            equation = cast("Equation", self.model.history.function)
+            with np.errstate(all="ignore"):
+                self._solution = (
+                    equation.solve(self.values, self.breaks, self.fine_grid),
+                    np.arange(len(self)),
+                )
+        return self._solution
 
     def history(self, z: Array) -> tuple[Array, Array]:
         """The model's function today, shape (N, 1), and at z: in one call, to share any solver's work."""
         z = np.concatenate([np.zeros((*z.shape[:-1], 1)), z], axis=-1)
         if not len(self):
             history = np.empty((0, z.shape[-1]))
-        elif hasattr(self.model.history, "solve"):
+        elif self.model.history.is_solved:
             with np.errstate(all="ignore"):
                 solution, rows = self.solution
                 history = solution(rows, z)
         else:
-            columns = {"fluids": self.fluids(z)} if self.model.takes_fluids else {}
-            history = self.model.history(self.values, z=z, **columns)
+            columns = {"fluids": self.fluids(z)} if self.model.history.is_given("fluids") else {}
+            history = cast("Explicit", self.model.history.function)(self.values, z=z, **columns)
         return history[:, :1], history[:, 1:]
-
-    def field(self) -> Field:
-        """The scalar field of a model that `has_field`."""
-        solution, rows = self.solution
-        return cast(SolvedField, solution).field(rows)
 
     def dark_energy(self, z: Array) -> Array:
         """All but fluids and curvature at z, in units of today's critical density. It needs Omega_m."""
-        if self.model.is_constant:
-            return np.repeat(self._column("Omega_de"), z.shape[-1], axis=1)
-        today, history = self.history(z)
-        if self.model.kind == "expansion":
-            return np.asarray(history - self.fluids(z) - self._column("Omega_k") * (1 + z) ** 2)
-        # A history that is already the density, as when it is built on Omega_de, may be zero today.
-        budget = self._column("Omega_de")
-        with np.errstate(all="ignore"):
-            scale = np.where(today == budget, 1, np.where(np.isfinite(today), budget / today, np.nan))
-            return np.asarray(history * scale)
+        return self.model.history.dark_energy(self, z)
 
     def e2(self, z: Array) -> Array:
         """H²/H0² as the model gives it, negative or not. Redshifts may also have shape (N, M)."""
-        if self.model.kind == "expansion":
-            return np.array(self.history(z)[1], dtype=float, order="C")
-        e2 = self.fluids(z)
-        e2 += self._column("Omega_de") if self.model.is_constant else self.dark_energy(z)
-        if self.values["Omega_k"].any():
-            e2 += self._column("Omega_k") * (1 + z) ** 2
-        return e2
+        return self.model.history.e2(self, z)
 
     def e(self, z: Array) -> Array:
         """H/H0."""
@@ -148,24 +147,26 @@ class Background:
 
     def hubble(self, z: Array) -> Array:
         """H in km/s/Mpc."""
-        return np.asarray(self._column("H0") * self.e(z))
+        return np.asarray(self.values["H0"][:, None] * self.e(z))
 
     def _distance_up_to(self, z_max: float) -> Antiderivative:
         # A copy, for the quadrature to hold: a cycle would keep each batch's arrays until a collection.
-        _ = self.values, self.model.is_solved and self.solution
+        _ = self.values, self.model.history.is_solved and self.solution
         twin = copy(self)
 
-        def integrand(rows: Array | None, log_stretch: Array) -> Array:
-            z = np.expm1(log_stretch)
+        def integrand(rows: Array | None, log_one_plus_z: Array) -> Array:
+            z = np.expm1(log_one_plus_z)
             rate = twin.some(rows).e(z)
             return np.asarray(np.divide(1 + z, rate, out=rate))
 
         edges = piece_edges(0, np.log1p(z_max), self.breaks)
         return Antiderivative(integrand, edges, 40 if z_max > 0.02 else 8, fine_grid=self.fine_grid)
 
-    @cached_property
+    @property
     def _distance(self) -> Antiderivative | SomeRows:
-        return self._distance_up_to(self.z_max)
+        if self._quadrature is None:
+            self._quadrature = self._distance_up_to(self.z_max)
+        return self._quadrature
 
     @property
     def physical(self) -> Array:

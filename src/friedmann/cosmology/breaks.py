@@ -46,7 +46,7 @@ def _located(function: Callable[[Array], Array], low: Array, high: Array) -> Arr
 
 def _breaks_of(background: Background) -> Array:
     """ln(1+z) of the breaks of one universe."""
-    history = background.model.history
+    history = background.model.history.function
 
     def function(x: Array) -> Array:
         if isinstance(history, Integrated):
@@ -60,7 +60,12 @@ def _breaks_of(background: Background) -> Array:
 
 def with_breaks(model: Model, draws: Values) -> Model:
     """The model with the breaks that lie at one redshift, or at one parameter's value, in all these draws."""
-    if model.breaks or model.is_constant or (model.is_solved and not isinstance(model.history, Integrated)):
+    history = model.history
+    if (
+        history.breaks
+        or history.is_constant
+        or (history.is_solved and not isinstance(history.function, Integrated))
+    ):
         return model
     breaks: list[float | str] = []
     # Whatever is wrong with the function, the model check will say it better.
@@ -76,4 +81,4 @@ def with_breaks(model: Model, draws: Values) -> Model:
         breaks += [name for name in model.parameters if everywhere(np.log1p(universes.values[name]))]
         breaks = [name for name in breaks if np.ptp(universes.values[str(name)])]
         breaks += [float(f"{np.expm1(x):.7g}") for x in first if everywhere(np.full(len(found), x))]
-    return replace(model, breaks=tuple(breaks)) if breaks else model
+    return model.having(replace(history, breaks=tuple(breaks))) if breaks else model

@@ -1,5 +1,6 @@
 """Matter, photons and neutrinos, with CLASS's conventions."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -13,11 +14,11 @@ OMEGA_GAMMA_H2 = 2.47298e-5  # at T_CMB
 _BOLTZMANN = 8.617333e-5  # eV/K
 _MASSLESS_PER_PHOTON = 7 / 8 * (4 / 11) ** (4 / 3)
 # The massive species are this warm, relative to photons, so that ω_ν = m_ν / 93.14 eV.
-_MASSIVE_TEMPERATURE = 0.71611
-MASSIVE_N_EFF = _MASSIVE_TEMPERATURE**4 / (4 / 11) ** (4 / 3)
+MASSIVE_TEMPERATURE = 0.71611
+MASSIVE_N_EFF = MASSIVE_TEMPERATURE**4 / (4 / 11) ** (4 / 3)
 _PER_SPECIES = OMEGA_GAMMA_H2 * _MASSLESS_PER_PHOTON * MASSIVE_N_EFF
 # The mass, in eV, that equals about the mean momentum today.
-_MOMENTUM = 3.15 * _BOLTZMANN * T_CMB * _MASSIVE_TEMPERATURE
+_MOMENTUM = 3.15 * _BOLTZMANN * T_CMB * MASSIVE_TEMPERATURE
 _STEPS = 256
 
 
@@ -46,26 +47,36 @@ def _massive(mass: Array, stretch: Array) -> Array:
     return np.asarray(total * energy)
 
 
+def has_radiation(names: Container[str]) -> bool:
+    """Whether a universe with these parameters has baryons, photons and neutrinos, or only Omega_m."""
+    return "omega_cdm" in names
+
+
 def massive_species(values: Values) -> Array:
     """How many neutrinos share the mass m_nu equally: N_massive, by default one, and none if m_nu = 0."""
     return np.asarray(values.get("N_massive", 1.0) * (values["m_nu"] != 0))
 
 
+def massive_share(values: Values) -> Array:
+    """T⁴ of the massive species over the standard. As in CAMB, they cool if N_eff is too small for them."""
+    return np.asarray(np.clip(values["N_eff"] / (MASSIVE_N_EFF * values.get("N_massive", 1.0)), 1e-9, 1))
+
+
 def _mass(values: Values) -> Array:
     """Each species' mass over its mean momentum today; a single number if all rows agree."""
-    mass = np.abs(values["m_nu"]) / values.get("N_massive", 1.0) / _MOMENTUM
+    mass = np.abs(values["m_nu"]) / values.get("N_massive", 1.0) / (_MOMENTUM * massive_share(values) ** 0.25)
     return np.asarray(mass[:1] if np.all(mass == mass[:1]) else mass)
 
 
 def massive_neutrino_density(values: Values, z: Array) -> Array:
     """Ω h² of the massive neutrinos at z, (M,) or (N, M)."""
     per_species = _PER_SPECIES * (1 + z) ** 3 * _massive(_mass(values)[:, None], 1 + z)
-    return np.asarray(massive_species(values)[:, None] * per_species)
+    return np.asarray((massive_species(values) * massive_share(values))[:, None] * per_species)
 
 
 def massless_density_today(values: Values) -> Array:
     """Ω h² of photons and massless neutrinos."""
-    massless = values["N_eff"] - MASSIVE_N_EFF * massive_species(values)
+    massless = values["N_eff"] - MASSIVE_N_EFF * massive_species(values) * massive_share(values)
     return np.asarray(OMEGA_GAMMA_H2 * (1 + _MASSLESS_PER_PHOTON * massless))
 
 
@@ -83,18 +94,19 @@ class Fluids:
 
     @classmethod
     def of(cls, values: Values) -> Self:
-        if "omega_cdm" not in values:
+        if not has_radiation(values):
             names = ("Omega_m", "Omega_r") if values["Omega_r"].any() else ("Omega_m",)
             return cls(np.array([values[name] for name in names]), np.zeros(1))
         h2 = (values["H0"] / 100) ** 2
-        cold, neutrinos = values["omega_b"] + values["omega_cdm"], _PER_SPECIES * massive_species(values)
+        cold = values["omega_b"] + values["omega_cdm"]
+        neutrinos = _PER_SPECIES * massive_species(values) * massive_share(values)
         return cls(np.array([cold / h2, values["Omega_r"], neutrinos / h2]), _mass(values))
 
     def __getitem__(self, rows: Array) -> "Fluids":
         return Fluids(self.today.take(rows, axis=1), self.mass if len(self.mass) == 1 else self.mass[rows])
 
     def at(self, stretch: Array) -> Array:
-        """The density at 1 + z = stretch, whose last axis runs over the universes."""
+        """The density at 1 + z, whose last axis runs over the universes."""
         density = self.today[0]
         if len(self.today) > 1:
             density = density + self.today[1] * stretch

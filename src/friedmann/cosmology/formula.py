@@ -12,7 +12,9 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.histories.integrated import Integrated
-from friedmann.cosmology.model import Gravity, Model
+from friedmann.cosmology.model import Model
+from friedmann.cosmology.parts.dark_energy import DarkEnergy
+from friedmann.cosmology.parts.history import Expansion
 from friedmann.errors import InputError, unknown_name
 
 MOST_CHARACTERS = 2000
@@ -160,23 +162,15 @@ class Formula:
 def formula_model(text: str, of: Literal["e2", "w"] = "e2") -> Model:
     """The model with H²/H0² = text, or with dark energy whose w = text. Every name but z is a parameter."""
     if of == "e2":
-        return Model("formula", "expansion", Formula(text), description=f"H²/H0² = {text}", supplied=("z",))
+        return Model.of("formula", Expansion(Formula(text), ("z",)), description=f"H²/H0² = {text}")
     if of != "w":
         raise InputError(f"A formula is of 'e2' or of 'w', not of {of!r}.")
-    return Model(
-        "w-formula",
-        "dark energy",
-        Integrated(Formula(text), 3),
-        description=f"w = {text}",
-        perturbations="ppf",
-        supplied=("z",),
-        gravity=Gravity(),
-    )
+    history = DarkEnergy(Integrated(Formula(text), 3), ("z",), perturbations="ppf")
+    return Model.of("w-formula", history, description=f"w = {text}")
 
 
 def formula_of(model: Model) -> tuple[str, str] | None:
     """What a typed formula gives, "e2" or "w", and its text. None for any other model."""
-    of, function = (
-        ("w", model.history.function) if isinstance(model.history, Integrated) else ("e2", model.history)
-    )
+    history = model.history.function
+    of, function = ("w", history.function) if isinstance(history, Integrated) else ("e2", history)
     return (of, function.text) if isinstance(function, Formula) else None

@@ -4,7 +4,6 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.background import Background
-from friedmann.cosmology.model import Model
 from friedmann.cosmology.numerics.quadrature import Antiderivative, piece_edges
 from friedmann.errors import InputError
 
@@ -14,37 +13,9 @@ _TOLERANCE = 3e-6
 _WAVENUMBER = 0.15  # h/Mpc, typical of σ8
 
 
-def require_growth(model: Model) -> None:
-    """Refuse a model in which the growth of structure is not known."""
-    if model.gravity is None:
-        raise InputError(
-            f"The growth of structure in {model.name} does not follow from its H(z), as with modified "
-            "gravity or interactions. If its matter is conserved and G_eff/G depends on z alone, state it "
-            "with model.with_gravity(mu): `lambda z: 1` is general relativity. Else leave out the growth "
-            "data."
-        )
-    names = {*model.history.arguments, *model.growth_parameters}
-    if not (
-        model.has_fluids
-        or "Omega_m" in names
-        or "Omega_de" in set(model.history.arguments) & set(model.supplied)
-    ):
-        raise InputError(f"Growth needs the density of matter, but {model.name} has no parameter Omega_m.")
-
-
 def start_of_growth(furthest: float) -> float:
     """The ln(1+z) from which the growth equation is solved, for data that reach ln(1+z) = furthest."""
     return max(_START, furthest + _HEAD_START)
-
-
-def law_of_gravity(background: Background, z: Array) -> Array:
-    """What the model's law of gravity gives at z: μ, or f."""
-    gravity, values = background.model.gravity, background.values
-    if gravity is None or gravity.function is None:
-        return np.ones((len(background), z.shape[-1]))
-    supplied = {"E2": background.e2, "fluids": background.fluids.__call__, "rho_de": background.dark_energy}
-    columns = {name: of(z) for name, of in supplied.items() if name in gravity.function.arguments}
-    return gravity.function(values, z=z, **columns)
 
 
 def _clustering(background: Background, stretch: Array, rate: Array) -> Array:
@@ -66,7 +37,7 @@ def _source(background: Background, log_stretch: Array) -> Array:
     z, stretch = np.expm1(log_stretch), np.exp(log_stretch)
     rate = background.e(z)
     source = _clustering(background, stretch, rate) * (1.5 * stretch) / rate
-    return np.asarray(source * law_of_gravity(background, z) if background.model.modifies_gravity else source)
+    return np.asarray(source * background.model.gravity.law(background, z))
 
 
 def _leapfrog(drifts: Array, kicks: Array, momentum: Array) -> Array:
@@ -117,7 +88,7 @@ def _from_mu(background: Background, x: Array) -> tuple[Array, Array]:
 
 def _from_rate(background: Background, x: Array) -> tuple[Array, Array]:
     def rate(rows: Array | None, x: Array) -> Array:
-        return law_of_gravity(background.some(rows), np.expm1(x))
+        return background.model.gravity.law(background.some(rows), np.expm1(x))
 
     edges = piece_edges(0, max(x.max(), 0.01), background.breaks)
     return np.exp(-Antiderivative(rate, edges, 32, _TOLERANCE, fine_grid=background.fine_grid)(x)), rate(
@@ -143,9 +114,8 @@ def growth(background: Background, z: Array) -> tuple[Array, Array]:
 
     D is the growing solution of δ̈ + 2Hδ̇ = 4πG μ ρ_m δ. Dark energy does not cluster.
     """
-    require_growth(background.model)
+    background.model.require("growth")
     if (z < 0).any():
         raise InputError("Growth is computed up to today: a redshift cannot be negative.")
-    by_rate = background.model.gravity is not None and background.model.gravity.gives == "f"
     with np.errstate(all="ignore"):
-        return (_from_rate if by_rate else _from_mu)(background, np.log1p(z))
+        return (_from_rate if background.model.gravity.gives_rate else _from_mu)(background, np.log1p(z))

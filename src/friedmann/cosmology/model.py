@@ -1,146 +1,133 @@
-"""A model and its parts, and the decorators that make one from a function."""
+"""A model: a list of parts, with the priors, cuts and names that its author gave it."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, Literal, Protocol, TypeAlias, get_args, runtime_checkable
+from typing import Any, Self, TypeVar, cast
 
-from friedmann.arrays import Array, Values
-from friedmann.errors import InputError
+from friedmann.cosmology.parts.dark_energy import DarkEnergy
+from friedmann.cosmology.parts.gravity import Coupling, GeneralRelativity, Gravity, UnknownGravity
+from friedmann.cosmology.parts.history import History
+from friedmann.cosmology.parts.part import EVERYTHING, Parameter, Part, Prediction, StandardPart
+from friedmann.cosmology.parts.primordial import PrimordialFeature
+from friedmann.cosmology.parts.registry import COMMON, SCALES, SWITCHES
+from friedmann.cosmology.parts.thermal import Reionisation, VaryingConstants
+from friedmann.cosmology.standard import STANDARD
+from friedmann.errors import InputError, unknown_name
 from friedmann.parameters.priors import Prior
 from friedmann.parameters.space import Constraint
 from friedmann.usercode.functions import UserFunction
 
-Kind: TypeAlias = Literal["dark energy", "expansion"]
-Perturbations: TypeAlias = Literal["ppf", "none", "unknown"]
-
-# Arguments that the background supplies: the redshift, the density of matter and radiation at z in units of
-# today's critical density, what the budget leaves for dark energy today, and radiation today.
-SUPPLIED = ("z", "fluids", "Omega_de", "Omega_r")
-
-
-# A law of gravity may also take H²/H0², and the density of all but fluids and curvature.
-SUPPLIED_TO_GRAVITY = (*SUPPLIED, "E2", "rho_de")
-
-
-class Explicit(Protocol):
-    """A function of named values of shape (N,), and of `z` and `fluids` of shape (M,) or (N, M)."""
-
-    @property
-    def arguments(self) -> tuple[str, ...]: ...
-
-    def __call__(self, values: Values, **columns: Array) -> Array: ...
-
-
-class Solution(Protocol):
-    """An equation solved for a batch of universes, as far as it has been asked."""
-
-    def __call__(self, rows: Array, z: Array) -> Array:
-        """The model's function (R, M) in some rows (R,), at redshifts (M,) or (R, M)."""
-
-
-@runtime_checkable
-class Equation(Protocol):
-    """A history that must be solved, once for each batch."""
-
-    @property
-    def arguments(self) -> tuple[str, ...]: ...
-
-    def solve(self, values: Values, breaks: Array, fine_grid: bool) -> Solution:
-        """`breaks` and `fine_grid` are those of the Background."""
-
-
-@dataclass(frozen=True)
-class Gravity:
-    """How matter clusters: by μ(z) = G_eff/G, or at the rate f(z). With no function, general relativity."""
-
-    function: UserFunction | None = None
-    gives: Literal["mu", "f"] = "mu"
+_Kind = TypeVar("_Kind", bound=Part)
+_HISTORY = len(COMMON)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """An expansion history, with a law of gravity and a primordial spectrum if they are known.
+    """A cosmological model. Decorators such as `dark_energy` make one, and `with_…` methods add parts.
 
     Attributes:
-        kind: Whether `history` gives the dark-energy density, in any unit, or all of H²/H0².
         defaults: A prior or a fixed value by name. Standard parameters need none.
-        perturbations: How dark energy enters CMB spectra. With "unknown", spectra are refused.
-        is_constant: Whether the dark energy is a cosmological constant, whose density is Omega_Lambda.
         remarks: What every result for this model must say.
         citations: Keys of the package's bibliography.
         title: The name as a paper prints it, in plain Unicode. If it is empty, `name` serves.
-        supplied: The arguments of `history` that come from the background, and so are not parameters.
-        gravity: None if the growth of structure is not known.
-        primordial: P(k) over the power law, as a function of k in 1/Mpc.
-        breaks: The redshifts of steps and kinks in the history, as numbers or as names of parameters.
-        has_field: Whether the history is that of a canonical scalar field, with perturbations of its own.
         latent: Parameters whose Gaussian priors define the model, and state no measurement.
     """
 
     name: str
-    kind: Kind
-    history: Explicit | Equation
+    parts: tuple[Part, ...] = field(repr=False)
     defaults: Mapping[str, Prior | float] = field(default_factory=dict)
     description: str = ""
     constraints: tuple[Constraint, ...] = ()
     derived: Mapping[str, UserFunction] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
-    perturbations: Perturbations = "unknown"
-    is_constant: bool = False
     remarks: tuple[str, ...] = ()
     citations: tuple[str, ...] = ()
     title: str = ""
-    supplied: tuple[str, ...] = SUPPLIED
-    gravity: Gravity | None = None
-    primordial: UserFunction | None = None
-    breaks: tuple[float | str, ...] = ()
-    has_field: bool = False
     latent: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
-        if self.perturbations not in get_args(Perturbations):
-            raise InputError(f"perturbations must be 'ppf', 'none' or 'unknown', not {self.perturbations!r}.")
+    @classmethod
+    def of(cls, name: str, history: History, gravity: Gravity | None = None, **fields: Any) -> Self:
+        """The standard parts, with this history. Dark energy with known perturbations implies Einstein's."""
+        known = isinstance(history, DarkEnergy) and history.perturbations != "unknown"
+        gravity = gravity or (GeneralRelativity() if known else UnknownGravity())
+        return cls(name, (*COMMON, history, gravity, SCALES), **fields)
+
+    @property
+    def history(self) -> History:
+        return cast(History, self.parts[_HISTORY])
+
+    @property
+    def gravity(self) -> Gravity:
+        return cast(Gravity, self.parts[_HISTORY + 1])
+
+    def part(self, kind: type[_Kind]) -> _Kind | None:
+        """The part of this class, if the model has one."""
+        return next((part for part in self.parts if isinstance(part, kind)), None)
+
+    def parts_for(self, predictions: Collection[Prediction]) -> list[Part]:
+        """Those that change any of these predictions."""
+        return [part for part in self.parts if not part.changes.isdisjoint(predictions)]
 
     @property
     def parameters(self) -> tuple[str, ...]:
         """The names that the history takes, apart from those that the background supplies."""
-        return tuple(name for name in self.history.arguments if name not in self.supplied)
+        return self.history.arguments
+
+    def arguments_for(self, predictions: Collection[Prediction], without: Part | None = None) -> list[str]:
+        """The parameters that are taken by the functions behind these predictions."""
+        parts = (part for part in self.parts_for(predictions) if part is not without)
+        return list(dict.fromkeys(name for part in parts for name in part.arguments))
 
     @property
-    def growth_parameters(self) -> tuple[str, ...]:
-        """The names that the law of gravity takes."""
-        arguments = self.gravity.function.arguments if self.gravity and self.gravity.function else ()
-        return tuple(name for name in arguments if name not in SUPPLIED_TO_GRAVITY)
+    def standard(self) -> dict[str, Parameter]:
+        """The names that have a standard meaning in this model."""
+        return STANDARD | {
+            n: each for part in self.parts for n, each in {**part.parameters, **part.derives}.items()
+        }
+
+    def unknown_parameter(self, name: str, known: Collection[str]) -> InputError:
+        """The error for a name that is not among `known`. It knows what other codes call ours."""
+        for ours, each in self.standard.items():
+            if name in each.aliases and ours in known:
+                return InputError(f"Unknown parameter {name!r}. Set {ours}, which is ${each.label}$.")
+        return unknown_name("parameter", name, known)
+
+    def refusal(self, prediction: Prediction) -> str:
+        """Why the model cannot give this prediction; empty if it can."""
+        return next(filter(None, (part.refusal(prediction, self) for part in self.parts)), "")
+
+    def require(self, *predictions: Prediction) -> None:
+        """Refuse a model that cannot give these, or whose functions take a name that they reserve."""
+        for prediction in predictions:
+            if reason := self.refusal(prediction):
+                raise InputError(reason)
+        reserved = self.names_of_spectra if "spectra" in predictions else set()
+        for part in self.parts_for(predictions):
+            for name in sorted(reserved.intersection(part.arguments) - part.reads):
+                raise InputError(
+                    f"{name} is a parameter of the CMB spectra. Rename the {name} of {self.name}."
+                )
 
     @property
-    def primordial_parameters(self) -> tuple[str, ...]:
-        """The names that the primordial spectrum takes."""
-        return self.primordial.arguments[1:] if self.primordial else ()
+    def names_of_spectra(self) -> set[str]:
+        """The standard names that only spectra have. In a fit without them, they may be a model's own."""
+        return {
+            n for part in self.parts if part.changes == {"spectra"} for n in (*part.parameters, *part.derives)
+        }
 
-    @property
-    def is_solved(self) -> bool:
-        """Whether the history is an Equation."""
-        return hasattr(self.history, "solve")
+    def shipped(self, fixed: Mapping[str, float]) -> bool:
+        """Whether the shipped emulator was made for every part, so that a fit may need no call of CLASS."""
+        return all(part.shipped(fixed) for part in self.parts if part.changes & {"spectra", "growth"})
 
-    @property
-    def modifies_gravity(self) -> bool:
-        return self.gravity is not None and self.gravity.function is not None
-
-    @property
-    def takes_fluids(self) -> bool:
-        return "fluids" in self.history.arguments and "fluids" in self.supplied
-
-    @property
-    def has_fluids(self) -> bool:
-        """Whether standard matter and radiation are part of the history, as early-time data need."""
-        return self.kind == "dark energy" or self.takes_fluids
-
-    @property
-    def has_budget(self) -> bool:
-        """Whether the densities today are known, and add up to one."""
-        return self.has_fluids or "Omega_de" in set(self.history.arguments) & set(self.supplied)
+    # TRANSITIONAL
+    is_solved = property(lambda self: self.history.is_solved)
+    is_constant = property(lambda self: self.history.is_constant)
+    breaks = property(lambda self: self.history.breaks)
+    perturbations = property(lambda self: getattr(self.history, "perturbations", "unknown"))
+    primordial = property(lambda self: getattr(self.part(PrimordialFeature), "function", None))
+    modifies_gravity = property(lambda self: not isinstance(self.gravity, StandardPart))
+    # END
 
     def where(self, holds: Callable[..., Any], description: str = "") -> "Model":
         """Cut the prior to where `holds(parameters)` is true. The prior is normalised after the cut."""
@@ -157,6 +144,36 @@ class Model:
         """Give parameters LaTeX labels, without dollars."""
         return replace(self, labels={**self.labels, **labels})
 
+    def having(self, part: Part) -> "Model":
+        """The model under the same name with this part, in the place of any other of its role."""
+        part.require_room(self)
+        parts, roles = list(self.parts), [each.role or type(each) for each in self.parts]
+        if (role := part.role or type(part)) in roles:
+            parts[roles.index(role)] = part
+        else:
+            parts.insert(-1, part)
+        return replace(
+            self, parts=tuple(parts), citations=tuple(dict.fromkeys(self.citations + part.citations))
+        )
+
+    def with_part(self, part: Part, name: str = "", /, **defaults: Prior | float) -> "Model":
+        """The model with one more part, which `name` names. Keywords give priors or values."""
+        what = part.suffix or type(part).__name__
+        require_priors(defaults, what)
+        if unused := defaults.keys() - {*part.arguments, *part.parameters}:
+            raise InputError(f"{min(unused)} is declared, but the function for {what} does not take it.")
+        # It may read the power law's own parameters, but one that it declares would be applied twice.
+        if "spectra" in part.changes and (
+            twice := self.names_of_spectra & (set(part.arguments) - (part.reads - defaults.keys()))
+        ):
+            raise InputError(f"{min(twice)} already acts on the CMB spectra. Give yours another name.")
+        return replace(
+            self.having(part),
+            name=f"{self.name}+{name or type(part).__name__.lower()}",
+            title=self.title and f"{self.title} + {what}",
+            defaults={**self.defaults, **defaults},
+        )
+
     def with_gravity(self, mu: Callable[..., Any], /, **defaults: Prior | float) -> "Model":
         """The same expansion, with μ(z, ...) = G_eff/G in the growth equation:
 
@@ -165,24 +182,85 @@ class Model:
         The function may also take `E2`, `fluids`, `rho_de` and `Omega_de`. Keywords give priors or values.
         """
         function, own = user_function(mu, "z", defaults)
-        return self._with_part(function, own, "gravity", "μ(z)", gravity=Gravity(function))
+        return self.with_part(Coupling(function), named(function, "gravity"), **own)
 
     def with_primordial(self, ratio: Callable[..., Any], /, **defaults: Prior | float) -> "Model":
         """The same model, with the primordial power law multiplied by ratio(k, ...), for k in 1/Mpc."""
         function, own = user_function(ratio, "k", defaults)
-        # It may read the power law's own parameters, but one that it declares would be applied twice.
-        if twice := {"alpha_s", "A_lens", "tau"} & set(function.arguments) | {"logA", "n_s"} & own.keys():
-            raise InputError(f"{min(twice)} already acts on the CMB spectra. Give yours another name.")
-        return self._with_part(function, own, "primordial", "P(k)", primordial=function)
+        return self.with_part(PrimordialFeature(function), named(function, "primordial"), **own)
 
-    def _with_part(
-        self, function: UserFunction, own: Mapping[str, Any], kind: str, symbol: str, **part: Any
+    def with_constants(
+        self,
+        *,
+        m_e: Callable[..., Any] | None = None,
+        alpha_em: Callable[..., Any] | None = None,
+        **defaults: Prior | float,
     ) -> "Model":
-        if unused := own.keys() - set(function.arguments):
-            raise InputError(f"{min(unused)} is declared, but the function for {symbol} does not take it.")
-        name = f"{self.name}+{function.name if function.name.isidentifier() else kind}"
-        title = f"{self.title} + {symbol}" if self.title else ""
-        return replace(self, name=name, title=title, defaults={**self.defaults, **own}, **part)
+        """The same model, with the electron's mass or α as a function of z, over its value today."""
+        if not (m_e or alpha_em):
+            raise InputError("with_constants needs m_e= or alpha_em=, as a function of z.")
+        (mass, first), (alpha, second) = (
+            user_function(each, "z", defaults) if each else (None, {}) for each in (m_e, alpha_em)
+        )
+        return self.with_part(VaryingConstants(mass, alpha), "constants", **first | second)
+
+    def with_reionisation(self, fraction: Callable[..., Any], /, **defaults: Prior | float) -> "Model":
+        """The same model, with the ionised fraction of hydrogen as a function of z. `tau` is then derived."""
+        function, own = user_function(fraction, "z", defaults)
+        return self.with_part(Reionisation(function), named(function, "reionisation"), **own)
+
+    def switching_on(self, names: Iterable[str]) -> "Model":
+        """The model with the optional parts of these names, unless they are its functions' own."""
+        model, own = self, self.arguments_for(EVERYTHING)
+        for name in sorted(SWITCHES.keys() & {*names} - {*own}):
+            if (part := SWITCHES[name]) in model.parts:
+                continue
+            part.require_room(model)
+            rivals = [
+                p for p in model.parts if p.role and p.role == part.role and not isinstance(p, StandardPart)
+            ]
+            if rivals or part.parameters.keys() & {*own}:
+                raise InputError(
+                    f"{self.name} has a part or a parameter of its own that {name} would replace."
+                )
+            model = model.having(part)
+        return model
+
+    def __add__(self, name: str) -> "Model":
+        """The model with a standard parameter freed, under its default prior: `thawing + "m_nu"`."""
+        free = {n: p.parameters[n] for n, p in SWITCHES.items()} | self.standard
+        free = {n: each for n, each in free.items() if each.symbol}
+        if not isinstance(name, str) or name not in free:
+            raise unknown_name("parameter to free:", str(name), free)
+        if name in SWITCHES and name in self.arguments_for(EVERYTHING):
+            raise InputError(f"{self.name} has its own {name}. Rename it to free the standard one.")
+        prior = self.defaults[name] if isinstance(self.defaults.get(name), Prior) else free[name].prior
+        model = self.switching_on([name]).titled({name: cast(Prior, prior)})
+        defaults = {**self.defaults, name: cast(Prior, prior)}
+        return replace(model, name=f"{self.name}+{name}", defaults=defaults)
+
+    def titled(self, settings: Mapping[str, Prior | float]) -> "Model":
+        """With a title that names the standard parameters that are free, or are fixed away from ΛCDM."""
+        title, standard = self.title or self.name, self.standard
+        for name, setting in settings.items():
+            symbol = standard[name].symbol if name in standard else ""
+            if (
+                symbol
+                and symbol not in title.replace("(", " ").split()
+                and setting != standard[name].standard
+            ):
+                title += f" + {symbol}" if isinstance(setting, Prior) else f" ({symbol} = {setting:g})"
+        return self if title == (self.title or self.name) else replace(self, title=title)
+
+
+def named(function: UserFunction, otherwise: str) -> str:
+    return function.name if function.name.isidentifier() else otherwise
+
+
+def require_priors(defaults: Mapping[str, Any], owner: str) -> None:
+    for name, default in defaults.items():
+        if not isinstance(default, Prior | Real):
+            raise InputError(f"{name} of {owner} needs a prior, such as Uniform(0, 1), or a number.")
 
 
 _FIRST_ARGUMENTS = {"z": "the redshift", "k": "the wavenumber in 1/Mpc", "phi": "the field"}
@@ -197,79 +275,9 @@ def user_function(
         raise InputError(
             f"The first argument of {user.name} must be {_FIRST_ARGUMENTS[first]}, named {first}."
         )
-    for name, default in defaults.items():
-        if not isinstance(default, Prior | Real):
-            raise InputError(f"{name} of {user.name} needs a prior, such as Uniform(0, 1), or a number.")
+    require_priors(defaults, user.name)
     fixed = {name: float(value) for name, value in user.defaults.items() if isinstance(value, Real)}
     defaults = {**fixed, **defaults}
     # An argument whose default is no number, such as a table, is the function's own business.
     user.arguments = tuple(a for a in user.arguments if a in defaults or a not in user.defaults)
     return user, dict(defaults)
-
-
-@dataclass(frozen=True)
-class _Constant:
-    value: float
-
-    def __call__(self) -> float:
-        return self.value
-
-
-def number_or_function(value: Any, meaning: str) -> UserFunction:
-    """A function of parameters, from what a user gives as `meaning`."""
-    if not (isinstance(value, Real) or callable(value)):
-        raise InputError(f"{meaning} must be a number, or a function of parameters.")
-    return UserFunction(value if callable(value) else _Constant(float(value)))
-
-
-def model_from_function(
-    function: Callable[..., Any],
-    kind: Kind,
-    defaults: Mapping[str, Any],
-    solver: Callable[[UserFunction], Equation] | None = None,
-    first: str = "z",
-    **fields: Any,
-) -> Model:
-    """The Model behind a decorator. `solver` makes an Equation of the function; `fields` are Model's."""
-    user, defaults = user_function(function, first, defaults)
-    if kind == "dark energy" and fields.get("perturbations", "unknown") != "unknown":
-        fields.setdefault("gravity", Gravity())
-    return Model(
-        name=fields.pop("name", user.name),
-        kind=kind,
-        history=user if solver is None else solver(user),
-        defaults=defaults,
-        description=(inspect.getdoc(function) or "").partition("\n")[0],
-        supplied=tuple(name for name in SUPPLIED if name not in defaults),
-        **fields,
-    )
-
-
-def decorator(function: Callable[..., Any] | None, kind: Kind, defaults: Any, **fields: Any) -> Any:
-    """What a decorator returns, used bare or with keywords."""
-
-    def decorate(function: Callable[..., Any]) -> Model:
-        return model_from_function(function, kind, defaults, **fields)
-
-    return decorate if function is None else decorate(function)
-
-
-def dark_energy(
-    function: Callable[..., Any] | None = None,
-    /,
-    *,
-    perturbations: Perturbations = "ppf",
-    **defaults: Prior | float,
-) -> Any:
-    """Make a Model from the dark-energy density f(z, ...), in any unit. The budget is closed for you:
-
-        H²/H0² = fluids(z) + Ω_k (1+z)² + Ω_de f(z)/f(0),   Ω_de = 1 − fluids(0) − Ω_k.
-
-    Each keyword gives a parameter its prior, or a fixed value.
-    """
-    return decorator(function, "dark energy", defaults, perturbations=perturbations)
-
-
-def expansion(function: Callable[..., Any] | None = None, /, **defaults: Prior | float) -> Any:
-    """Make a Model from H²(z)/H0². Each keyword gives a parameter its prior, or a fixed value."""
-    return decorator(function, "expansion", defaults)

@@ -90,12 +90,20 @@ class _Recombination:
         later, here, earlier = np.log(background.e(_PIVOT * np.exp([-_NEAR, 0, _NEAR]) - 1)).T
         self.log_rate = here, (earlier - later) / (2 * _NEAR), (earlier + later - 2 * here) / (2 * _NEAR**2)
         self.horizon = _horizon_at_pivot(background)
+        shifts = (part.recombination(background) for part in background.model.parts)
+        energy, *others = sum((each for each in shifts if each is not None), np.zeros((3, 1)))
+        drag, last_scattering = energy + np.array(others)
+        # With atomic energies E times today's, recombination is nearly the standard one for ω_b/E and H/E²,
+        # at E times the temperature (Sekiguchi and Takahashi 2021).
+        rate = here + energy * (self.log_rate[1] - 2 + energy * self.log_rate[2])
         # Each variable is held in a range a little wider than the calibration's, so the cubic cannot run off.
-        b = np.clip(np.log(self.omega_b / 0.0224), -2, 2)
-        h = np.clip(here + np.log(values["H0"] / 1.56e6), -1.5, 1.5)
+        b = np.clip(np.log(self.omega_b / 0.0224) - energy, -2, 2)
+        h = np.clip(rate + np.log(values["H0"] / 1.56e6), -1.5, 1.5)
         slope, n = np.clip(self.log_rate[1] - 1.62, -0.5, 0.5), np.clip(values["N_eff"] - 3.044, -3, 5)
         cubic = [np.ones_like(b), b, h, b * b, b * h, h * h, b * b * b, b * b * h, b * h * h, h * h * h]
         self.terms = np.array([*cubic, slope, slope * b, n, n * b]).T
+        self.drag = self.terms @ _DRAG + drag
+        self.last_scattering = self.terms @ _LAST_SCATTERING + last_scattering
 
     def from_pivot(self, log_ratio: Array) -> tuple[Array, Array]:
         """How far light and sound travel, in c/H0, from 1 + z = _PIVOT exp(log_ratio) until the pivot."""
@@ -121,19 +129,19 @@ def recombination_terms(background: Background) -> Array:
 
 def drag_redshift(background: Background) -> Array:
     """The redshift at which the baryon drag depth is one, shape (N,)."""
-    return np.asarray(_PIVOT * np.exp(recombination_terms(background) @ _DRAG) - 1)
+    return np.asarray(_PIVOT * np.exp(_recombination(background).drag) - 1)
 
 
 def drag_horizon(background: Background) -> Array:
     """r_d = ∫ c_s dz / H from the drag epoch back, in Mpc, shape (N,). The background must have radiation."""
     epoch = _recombination(background)
-    return np.asarray(epoch.hubble_distance * (epoch.horizon - epoch.from_pivot(epoch.terms @ _DRAG)[1]))
+    return np.asarray(epoch.hubble_distance * (epoch.horizon - epoch.from_pivot(epoch.drag)[1]))
 
 
 def last_scattering(background: Background) -> LastScattering:
     """The last-scattering surface of each universe. The background must have radiation."""
     epoch = _recombination(background)
-    log_ratio = epoch.terms @ _LAST_SCATTERING
+    log_ratio = epoch.last_scattering
     light, sound = epoch.from_pivot(log_ratio)
     distance = background.curve((_distance_to_pivot(background) + light)[:, None])[:, 0]
     scale = epoch.hubble_distance

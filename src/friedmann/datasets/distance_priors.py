@@ -63,16 +63,23 @@ def _departs(predictions: Predictions, z: Array) -> Array:
     return np.asarray(~(np.abs(_density(predictions, z) / standard - 1) <= _MOST_DEPARTURE).all(axis=1))
 
 
+def _way_out(predictions: Predictions) -> str:
+    late = "late-time data alone, which leave the sound horizon free"
+    if predictions.model.refusal("spectra"):
+        return f"Fit {late}; or a model that has CMB spectra, such as axion-ede, with --data planck."
+    return f"Fit the spectra in its place (--data planck), or {late}."
+
+
 class _CompressedSpectra(GaussianData):
     @property
     def requirements(self) -> Requirements:
-        return Requirements(early=True)
+        return Requirements(early=True, further=frozenset({"compressed"}))
 
     def violations(self, predictions: Predictions) -> Mapping[str, Array]:
         message = (
             f"It assumes matter and standard radiation before z = {_ACOUSTIC[0]:.0f}, but H² departs from "
-            f"that by over {_MOST_DEPARTURE:.0%}, as with early dark energy or a free N_eff. Fit the spectra "
-            "in its place (--data planck), or late-time data alone."
+            f"that by over {_MOST_DEPARTURE:.0%}, as with early dark energy or a free N_eff. "
+            f"{_way_out(predictions)}"
         )
         return {message: _departs(predictions, _ACOUSTIC)}
 
@@ -101,11 +108,14 @@ class EarlyTimePrior(_CompressedSpectra):
 class Nucleosynthesis(MeasuredParameter):
     """ω_b from the primordial abundances, at the standard expansion rate."""
 
+    @property
+    def requirements(self) -> Requirements:
+        return Requirements(early=True, further=frozenset({"abundances"}))
+
     def violations(self, predictions: Predictions) -> Mapping[str, Array]:
         message = (
             "It assumes the standard expansion rate at nucleosynthesis, but H² departs from that by over "
-            f"{_MOST_DEPARTURE:.0%}, as with a free N_eff or early dark energy. Fit the spectra in its place "
-            "(--data planck), or late-time data alone, which leave the sound horizon free."
+            f"{_MOST_DEPARTURE:.0%}, as with a free N_eff or early dark energy. {_way_out(predictions)}"
         )
         return {message: _departs(predictions, _NUCLEOSYNTHESIS)}
 

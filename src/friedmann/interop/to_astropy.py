@@ -6,7 +6,7 @@ import numpy as np
 
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.fluids import T_CMB
-from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.models.loading import built_in, split_freed
 from friedmann.errors import InputError, unknown_name
 from friedmann.inference.posterior import Posterior
 
@@ -22,7 +22,8 @@ def to_astropy(posterior: Posterior, **values: float) -> Any:
     """
     from astropy import cosmology
 
-    if posterior.model not in _CLASSES:
+    model = built_in(posterior.model)
+    if model is None or (family := split_freed(model.name)[0]) not in _CLASSES:
         raise InputError(f"Astropy has only the built-in models {', '.join(_CLASSES)}, and this is another.")
     given = {**posterior.fixed, **{name: posterior[name].mean for name in posterior.sampled}}
     for name in values.keys() - {*given, "H0"}:
@@ -32,7 +33,6 @@ def to_astropy(posterior: Posterior, **values: float) -> Any:
     given |= values
     if "H0" not in given:
         raise InputError("These data do not measure H0, and Astropy needs it. Add it, as in H0=70.")
-    model = MODELS[posterior.model]
     background = Background(model, {name: np.array([value]) for name, value in given.items()})
     fields: dict[str, Any] = {name: given[name] for name in ("H0", *model.parameters)} | {"name": model.name}
     if background.has_radiation:
@@ -45,6 +45,6 @@ def to_astropy(posterior: Posterior, **values: float) -> Any:
         fields |= {"Tcmb0": T_CMB, "Neff": given["N_eff"], "m_nu": masses}
     else:
         fields["Om0"] = given["Omega_m"]
-    flat = getattr(cosmology, f"Flat{_CLASSES[posterior.model]}")(**fields)
+    flat = getattr(cosmology, f"Flat{_CLASSES[family]}")(**fields)
     curvature = float(background.values["Omega_k"][0])
     return flat.nonflat.clone(name=model.name, Ode0=flat.Ode0 - curvature) if curvature else flat

@@ -68,7 +68,9 @@ _FONTS = dict.fromkeys(("mathrm", "text", "textrm", "rm"), "mathrm") | {
     name: name for name in ("mathcal", "mathbf", "mathit")
 }
 _ACCENTS = {"bar": "\u0304", "tilde": "\u0303", "hat": "\u0302", "dot": "\u0307", "ddot": "\u0308"}
-_SUBSCRIPTED = re.compile(r"((?:(?:(?<![A-Za-z])[a-z])?[₀-₉ₐₑₒₓₕ-ₜ]+)+|\bw(?=CDM))")
+# A freed parameter in a title, as in ΛCDM + N_eff.
+_FREED = r"(?:(?<=\+ )|(?<=\())Σ?[A-Za-zα-ω]_[A-Za-zν]{1,5}(?= |$)"
+_SUBSCRIPTED = re.compile(r"((?:(?:(?<![A-Za-z])[a-z])?[₀-₉ₐₑₒₓₕ-ₜ]+)+|\bw(?=CDM)|" + _FREED + ")")
 _LONGEST = 200
 _DEEPEST = 5
 
@@ -143,7 +145,12 @@ def with_mathematics(text: str, escaped: Callable[[str], str]) -> str:
     """Set the subscripts of a title such as w₀wₐCDM as mathematics, since few fonts have those characters."""
     parts = _SUBSCRIPTED.split(text)
     for place, part in enumerate(parts):
-        if place % 2:
+        if place % 2 and "_" in part:
+            base, script = (
+                "".join(f"{COMMANDS[c]} " if c in COMMANDS else c for c in s) for s in part.split("_")
+            )
+            parts[place] = rf"${base}_{{\mathrm{{{script}}}}}$"
+        elif place % 2:
             lowered = re.sub(r"[^a-z]+", lambda run: f"_{{{unicodedata.normalize('NFKC', run[0])}}}", part)
             parts[place] = f"${lowered}$"
         else:

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.cosmology.parts.history import Expansion
 from friedmann.datasets.gaussian import HubbleRates, MeasuredParameter
 from friedmann.errors import InputError
 from friedmann.problem.problem import Problem
 
 _STEP = 1e-3
-_STRETCH = np.geomspace(1, 3.5, 128)
+_ONE_PLUS_Z = np.geomspace(1, 3.5, 128)
 # Shares of a curve that no combination of slopes reproduces.
 _ROUNDING, _EXACT, _UNLIKE = 1e-12, 1e-6, 1e-3
 
@@ -23,7 +24,7 @@ def _slopes(problem: Problem, point: Array) -> Array:
     given = {
         name: value * factors.get(name, np.ones(len(names) + 1)) for name, value in background.given.items()
     }
-    e2 = replace(background, given=given).e2(_STRETCH - 1)
+    e2 = replace(background, given=given).e2(_ONE_PLUS_Z - 1)
     return np.asarray(e2[1:] - e2[0])
 
 
@@ -38,7 +39,7 @@ def require_declared_curvature(problem: Problem, point: Array) -> None:
     One that can do the same with a term in 1 + z is just flexible, as a polynomial is.
     """
     model, space = problem.model, problem.space
-    if model.kind != "expansion" or "Omega_k" in {*space.names, *space.fixed}:
+    if not isinstance(model.history, Expansion) or "Omega_k" in {*space.names, *space.fixed}:
         return
     if all(isinstance(dataset, HubbleRates | MeasuredParameter) for dataset in problem.data):
         return
@@ -52,15 +53,15 @@ def require_declared_curvature(problem: Problem, point: Array) -> None:
 
 def _has_literal_term(problem: Problem, point: Array) -> bool:
     """Whether H² is exactly Λ, curvature, matter and radiation, with some curvature: Milne's, say."""
-    e2 = problem.predictions(point[None]).e2(_STRETCH - 1)[0]
-    powers = _STRETCH ** np.array([[0], [3], [4], [2]])
+    e2 = problem.predictions(point[None]).e2(_ONE_PLUS_Z - 1)[0]
+    powers = _ONE_PLUS_Z ** np.array([[0], [3], [4], [2]])
     return bool(np.isfinite(e2).all() and _miss(powers, e2) < _ROUNDING and _miss(powers[:-1], e2) > _EXACT)
 
 
 def _trades_a_term(problem: Problem, point: Array) -> bool:
     slopes = _slopes(problem, point)
     defined = np.isfinite(slopes).all(axis=0)
-    slopes, x = slopes[:, defined], _STRETCH[defined]
+    slopes, x = slopes[:, defined], _ONE_PLUS_Z[defined]
     if len(x) <= 2 * len(slopes) or _miss(slopes, x - 1) < _UNLIKE:
         return False
     return min(_miss(slopes, x**2 - x**3), _miss(slopes, x**2 - 1)) < _EXACT

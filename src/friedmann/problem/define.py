@@ -10,10 +10,11 @@ from typing import TypeAlias
 import numpy as np
 
 from friedmann.cosmology.breaks import DRAWS, with_breaks
-from friedmann.cosmology.gravity import extended
-from friedmann.cosmology.growth import require_growth
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.loading import load_model
+from friedmann.cosmology.parts.gravity import GravityTest
+from friedmann.cosmology.parts.part import EVERYTHING
+from friedmann.cosmology.parts.registry import OPTIONAL, SWITCHES
 from friedmann.datasets.catalogue import DEFAULT_DATA
 from friedmann.datasets.dataset import Adaptable, Calibratable, Dataset
 from friedmann.datasets.loading import load_dataset
@@ -53,48 +54,48 @@ def define(
     datasets = _adapted(datasets, chosen)
     derived = derived_choices(model, datasets, chosen)
     datasets += tuple(_prior_as_data(name, chosen.pop(name), model, datasets) for name in derived)
-    model = _suited(model, datasets, chosen)
+    model = _switched_on(model, datasets, chosen)
+    model.require(*sorted(requirements_of(datasets).predictions))
     space, remarks = parameter_space(model, datasets, chosen)
+    model = model.titled({**space.priors, **space.fixed})
     model = with_breaks(model, space.values(space.sample(np.random.default_rng(0), DRAWS)))
     remarks += [*model.remarks, *(remark for dataset in datasets for remark in dataset.facts.remarks)]
     return Problem(model, datasets, space, tuple(dict.fromkeys(remarks)))
 
 
-def _suited(model: Model, datasets: Sequence[Dataset], chosen: Choices) -> Model:
-    """The model with any test of gravity that the priors switch on, unless it cannot predict these data."""
-    needs = requirements_of(datasets)
-    if needs.early and not model.has_fluids:
-        raise InputError(
-            f"The model {model.name} gives all of H², with no radiation or baryons, so it cannot be fitted "
-            "to early-time data. Write it as a dark-energy density, or with the argument `fluids`."
-        )
-    if needs.growth or needs.windows:
-        own = {name for dataset in datasets for name in dataset.facts.parameters}
-        tested = extended(model, chosen.keys() - own)
-        _refuse_two_meanings(model, datasets, set(tested.growth_parameters) - set(model.growth_parameters))
-        model = tested
-    if needs.windows and model.modifies_gravity:
-        raise InputError(
-            "CMB spectra and lensing are computed in general relativity, so they would not feel the "
-            f"modified gravity of {model.name}. Use planck-early or planck-distance in their place."
-        )
-    if needs.growth and not needs.windows:
-        require_growth(model)
-    return model
+def _switched_on(model: Model, datasets: Sequence[Dataset], chosen: Choices) -> Model:
+    """The model with the optional parts whose parameters are set, and that these data can see.
 
-
-def _refuse_two_meanings(model: Model, datasets: Sequence[Dataset], tests: set[str]) -> None:
-    """A prior that switches on a test of gravity may have been meant for a namesake in the user's code."""
+    A name that a dataset declares, or that the user's own functions take, keeps its own meaning.
+    """
     functions = [(d.facts.name, d.function) for d in datasets if isinstance(d, Likelihood)]
     functions += [(f"the derived quantity {name}", function) for name, function in model.derived.items()]
     functions += [(constraint.description, constraint.holds) for constraint in model.constraints]
-    for owner, function in functions:
-        for name in tests.intersection(function.arguments) - model.defaults.keys():
+    declared = {name for dataset in datasets for name in dataset.facts.parameters}
+    asked = requirements_of(datasets).predictions
+    for name in sorted(SWITCHES.keys() & {*chosen, *model.defaults} - {*model.arguments_for(EVERYTHING)}):
+        part = SWITCHES[name]
+        owner = next((owner for owner, function in functions if name in function.arguments), "")
+        if isinstance(part, GravityTest) and asked & {"growth", "spectra"}:
+            if owner and name not in {*declared, *model.defaults}:
+                raise InputError(
+                    f"Setting {name} switches on a test of gravity, but {owner} takes {name} too. If that is "
+                    f"another quantity, rename it. If the test is meant, declare {name} in the model: "
+                    f"@friedmann.dark_energy({name}=friedmann.Uniform(LOW, HIGH))."
+                )
+            owner = ""
+        if (
+            not owner
+            and (name in model.defaults or name not in declared)
+            and asked - (part.leaves - part.changes)
+        ):
+            model = model.switching_on([name])
+    for name in sorted(declared & {n for part in model.parts if part in OPTIONAL for n in part.parameters}):
+        if name not in model.defaults:
             raise InputError(
-                f"Setting {name} switches on a test of gravity, but {owner} takes {name} too. If that is "
-                f"another quantity, rename it. If the test is meant, declare {name} in the model: "
-                f"@friedmann.dark_energy({name}=friedmann.Uniform(LOW, HIGH))."
+                f"{name} is a parameter of both {model.name} and a dataset. Rename the dataset's."
             )
+    return model
 
 
 def _adapted(datasets: Sequence[Dataset], chosen: Choices) -> tuple[Dataset, ...]:
@@ -117,9 +118,16 @@ def _prior_as_data(name: str, choice: Prior | float, model: Model, datasets: Seq
             "For a range or a fixed value, set the parameters that it follows from.",
             name,
         )
-    if name in DERIVED and DERIVED[name].needs_spectra and not requirements_of(datasets).windows:
+    needs, prior = requirements_of(datasets), derived_prior(name, choice, model)
+    if name in DERIVED and DERIVED[name].needs_spectra and not needs.solver:
         raise UnusedSetting(f"Only a fit with CMB spectra has {name}.", name)
-    return derived_prior(name, choice, model)
+    if prior.needs.growth and not (needs.growth or needs.solver):
+        raise UnusedSetting(
+            f"Nothing in these data predicts σ8, so the prior on {name} would only come back as the result. "
+            "Add CMB spectra (--data planck) or growth rates (--data gold-2018).",
+            name,
+        )
+    return prior
 
 
 def as_list(data: DataSpec | Sequence[DataSpec]) -> list[DataSpec]:

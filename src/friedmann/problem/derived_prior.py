@@ -6,6 +6,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.model import Model
+from friedmann.cosmology.parts.part import EVERYTHING
 from friedmann.datasets.gaussian import GaussianData, Provenance
 from friedmann.datasets.noise import Noise
 from friedmann.parameters.priors import Gaussian
@@ -47,7 +48,7 @@ class DerivedPrior(GaussianData):
 
 
 def derived_prior(name: str, prior: Gaussian, model: Model) -> DerivedPrior:
-    used = set(ingredients(name, model)) - {*model.derived, *model.parameters}
+    used = set(ingredients(name, model)) - {*model.derived, *model.arguments_for(EVERYTHING)}
     parts = [Requirements(H0="H0" in used), *(DERIVED[each].requirements for each in used & DERIVED.keys())]
     return DerivedPrior(
         Provenance(f"{name} prior"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.histories.field import Potential
-from friedmann.cosmology.standard import STANDARD
+from friedmann.cosmology.parts.dark_energy import DarkEnergy
 from friedmann.datasets.dataset import Dataset, Simulated
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Gaussian
@@ -17,7 +17,6 @@ from friedmann.problem.own_datasets import checked_chi2
 from friedmann.problem.problem import Problem
 from friedmann.theory.derived import ingredients
 
-_IN_SPECTRA = {"H0", "omega_b", "omega_cdm", "N_eff", "m_nu", "Omega_k"}
 _FEW = 12
 _STEPS = np.logspace(-2, -7, 6)  # of the distance to the prior's nearer end
 _OFFSETS, _WEIGHTS = (-2, -1, 2, 1), np.array([-1, 8]) / 12
@@ -39,15 +38,15 @@ class _View:
         return [dataset for dataset in self.problem.datasets if not self.problem.needs_solver(dataset)]
 
     def predictions(self, points: Array) -> list[Array]:
-        """Mock data with the same noise in every call. Spectra are taken to see all of H(z)."""
+        """Mock data with the same noise in every call. Spectra see all that the solver is told."""
         background = self.problem.predictions(points)
         blocks = [
             d.simulate(background, np.random.default_rng(0)) for d in self._cheap if isinstance(d, Simulated)
         ]
-        if self.problem.requirements.windows:
-            own = set(self.problem.model.parameters) - _IN_SPECTRA
-            standard = [name for name in self.problem.names if name not in own]
-            blocks += [np.log(background.e(self.z)), *(background.values[name][:, None] for name in standard)]
+        if (needs := self.problem.requirements).solver:
+            calibrations = (name for d in self.problem.datasets for name in d.facts.parameters)
+            blocks += [np.log(background.e(self.z)), *background.outline(needs.predictions).values()]
+            blocks += [background.values[name][:, None] for name in calibrations]
         return blocks
 
     def scores(self, points: Array) -> list[Array]:
@@ -68,7 +67,10 @@ class _PotentialView(_View):
 
     def predictions(self, points: Array) -> list[Array]:
         problem, model = self.problem, self.problem.model
-        elsewhere = {*STANDARD, *model.growth_parameters, *model.primordial_parameters}
+        needs = problem.requirements
+        elsewhere = {*model.standard, *model.arguments_for(needs.predictions, without=model.history)}
+        # Unless the data measure it, H0 acts only where the potential takes it.
+        elsewhere -= set() if needs.H0 or "r_d" in problem.names else {"H0"}
         for dataset in problem.datasets:
             elsewhere.update(dataset.facts.parameters)
             if isinstance(dataset, DerivedPrior):
@@ -100,7 +102,7 @@ def _swapped(points: Array, column: int) -> Array:
 def _require_each_to_act(view: _View, points: Array) -> None:
     problem, model = view.problem, view.problem.model
     functions = [*(constraint.holds for constraint in model.constraints), *model.derived.values()]
-    own = {*model.parameters, *model.growth_parameters} - {
+    own = set(model.arguments_for(problem.requirements.predictions)) - {
         name for function in functions for name in function.arguments
     }
     idle = [column for column, name in enumerate(problem.names) if name in own]
@@ -118,7 +120,11 @@ def _require_each_to_act(view: _View, points: Array) -> None:
             f"The parameter {name} of {model.name} changes nothing that these data measure. "
             f"Fix it (--fix {name}=VALUE), or add data from the redshifts at which it acts."
         )
-    scaled = " A factor on the whole dark-energy density cancels." if model.kind == "dark energy" else ""
+    scaled = (
+        " A factor on the whole dark-energy density cancels."
+        if isinstance(model.history, DarkEnergy) and name in model.parameters
+        else ""
+    )
     raise InputError(f"The parameter {name} of {model.name} changes nothing: use it or remove it.{scaled}")
 
 
@@ -215,6 +221,6 @@ def check_identifiable(problem: Problem, points: Array, z: Array) -> tuple[str, 
     view = _View(problem, z)
     _require_each_to_act(view, points)
     remarks = _degeneracy(view, points)
-    if isinstance(history := problem.model.history, Potential) and not remarks:
+    if isinstance(history := problem.model.history.function, Potential) and not remarks:
         return _degeneracy(_PotentialView(problem, z, history), points)
     return remarks

@@ -7,7 +7,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.background import Background
-from friedmann.cosmology.diagnosis import check_parts
+from friedmann.cosmology.parts.dark_energy import DarkEnergy
 from friedmann.datasets.dataset import Conditional
 from friedmann.errors import InputError
 from friedmann.problem.curvature import require_declared_curvature
@@ -42,9 +42,9 @@ def check_model(problem: Problem) -> tuple[str, ...]:
                 break
         remarks = [*_normalisation(problem, points, e2[:, 0]), *_lost_prior(background, z, e2, faults)]
         points, needs = points[physical], problem.requirements
-        remarks += check_parts(
-            problem.predictions(points[:_DRAWS]), with_growth=needs.growth, with_spectra=bool(needs.windows)
-        )
+        universes = problem.predictions(points[:_DRAWS])
+        for part in problem.model.parts_for(needs.predictions):
+            remarks += part.check(universes)
         _require_pointwise_data(problem, points[:_COMPARED])
         require_declared_curvature(problem, points[0])
         require_valid_data(problem, points[:_DRAWS], "the prior", _WHOLE_PRIOR)
@@ -94,7 +94,7 @@ def _because(faults: list[str]) -> str:
 
 
 def _require_density_today(background: Background, faults: list[str]) -> None:
-    if background.model.kind != "dark energy":
+    if not isinstance(background.model.history, DarkEnergy):
         return
     today, history = background.history(np.linspace(0, background.z_max, 5)[1:])
     if not np.isfinite(today).any():

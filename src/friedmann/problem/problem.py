@@ -12,6 +12,7 @@ from friedmann.arrays import Array, Values
 from friedmann.cosmology.growth import start_of_growth
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.parts.dark_energy import DarkEnergy
 from friedmann.datasets.dataset import Dataset, Simulated
 from friedmann.datasets.user.likelihood import Likelihood
 from friedmann.errors import InputError
@@ -21,7 +22,7 @@ from friedmann.parameters.space import ParameterSpace
 from friedmann.problem.derived_prior import DerivedPrior
 from friedmann.problem.own_datasets import checked_chi2
 from friedmann.theory import Boltzmann, Predictions, Requirements
-from friedmann.theory.derived import DERIVED, available, ingredients, quantity
+from friedmann.theory.derived import DERIVED, available, ingredients, quantity, required_quantity
 
 # Batches this small keep every array in the processor's cache, and memory flat in the number of points.
 _BATCH = 1024
@@ -92,13 +93,13 @@ class Problem:
     @cached_property
     def redshifts(self) -> Array:
         """From today to as far back as the data look. The age and growth are integrals over the past."""
-        late, gravity = np.linspace(0, np.log1p(self.z_max), 48), self.model.gravity
+        late = np.linspace(0, np.log1p(self.z_max), 48)
         needs = (dataset.facts.requirements for dataset in self.datasets)
         if self.requirements.early:
             earliest = np.log(1e9)
         elif any("age" in ingredients(name, self.model) for name in self._scored_quantities):
             earliest = np.log(1e6)
-        elif gravity and gravity.gives == "mu" and any(each.growth and each.z_max for each in needs):
+        elif not self.model.gravity.gives_rate and any(each.growth and each.z_max for each in needs):
             earliest = start_of_growth(late[-1])
         else:
             return np.asarray(np.expm1(late))
@@ -120,7 +121,7 @@ class Problem:
     def _batches(self, points: Array) -> Iterator[Array]:
         longest = max(dataset.facts.points for dataset in self.datasets)
         # A solver takes as many steps as its slowest point, and each has its overhead.
-        most = _BATCH // 16 if self.fine_grid else 4 * _BATCH if self.model.is_solved else _BATCH
+        most = _BATCH // 16 if self.fine_grid else 4 * _BATCH if self.model.history.is_solved else _BATCH
         size = max(1, min(most, _BATCH_NUMBERS // max(longest, 1)))
         return (points[start : start + size] for start in range(0, max(len(points), 1), size))
 
@@ -184,24 +185,28 @@ class Problem:
     def _budget(self, predictions: Predictions) -> list[str]:
         """The derived quantities that are cheap and defined everywhere."""
         given, names = predictions.given, ["Omega_m"] if predictions.has_radiation else []
-        if self.model.is_constant and "Omega_Lambda" in given:
+        if self.model.history.is_constant and "Omega_Lambda" in given:
             names.append("Omega_k")
-        elif self.model.kind == "dark energy":
-            names.append("Omega_Lambda" if self.model.is_constant else "Omega_de")
+        elif isinstance(self.model.history, DarkEnergy):
+            names.append("Omega_Lambda" if self.model.history.is_constant else "Omega_de")
         if not predictions.has_radiation:
             names += [name for name in available(given, self.model, False) if name in ("r_d", "hrd", "S8")]
         return [name for name in names if name not in {*given, *self.model.derived}]
 
     def _derived(self, predictions: Predictions) -> dict[str, Array]:
         budget = self._budget(predictions)
-        costly = DERIVED.keys() - {*budget, *predictions.given, *self.model.derived}
+        costly = {*DERIVED, *(name for part in self.model.parts for name in part.derives)} - {
+            *budget,
+            *predictions.given,
+            *self.model.derived,
+        }
         own = [name for name in self.model.derived if not costly & set(ingredients(name, self.model))]
         columns = {name: quantity(predictions, name) for name in [*budget, *own]}
         return {name: column for name, column in columns.items() if column is not None}
 
     def _further(self, predictions: Predictions) -> dict[str, Array]:
         names = available(predictions.given, self.model, self.boltzmann is not None)
-        further = {name: DERIVED[name].compute(predictions) for name in names if name not in _UNLISTED}
+        further = {name: required_quantity(predictions, name) for name in names if name not in _UNLISTED}
         for name, function in self.model.derived.items():
             if (column := quantity(predictions, name)) is None:
                 known = [*predictions.given, *self._budget(predictions), *further]

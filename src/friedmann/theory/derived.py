@@ -7,6 +7,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology import kinematics
+from friedmann.cosmology.fluids import has_radiation
 from friedmann.cosmology.model import Model
 from friedmann.errors import InputError
 from friedmann.theory.predictions import Predictions
@@ -49,7 +50,7 @@ BUDGET = ("Omega_m", "Omega_k", "Omega_de", "Omega_Lambda")
 
 def available(given: Collection[str], model: Model, spectra: bool) -> list[str]:
     """The names of DERIVED that a fit with these parameters has, apart from those that the user took."""
-    early = "omega_cdm" in given
+    early = has_radiation(given)
     horizon = early or "hrd" in given or "r_d" in given
     amplitude = spectra or "sigma8" in given
     has = {
@@ -59,8 +60,12 @@ def available(given: Collection[str], model: Model, spectra: bool) -> list[str]:
         "sigma8": amplitude,
         "S8": amplitude and (early or "Omega_m" in given),
         "z_reio": spectra,
-    } | dict.fromkeys(("theta_star", "r_star", "z_star"), early)
-    return [name for name in DERIVED if has.get(name, True) and name not in {*given, *model.derived}]
+    } | dict.fromkeys(("theta_star", "r_star", "z_star"), early and not model.refusal("horizon"))
+    names = [name for name in DERIVED if has.get(name, True)]
+    names += [
+        name for part in model.parts_for({"spectra" if spectra else "distances"}) for name in part.derives
+    ]
+    return [name for name in names if name not in {*given, *model.derived}]
 
 
 def ingredients(name: str, model: Model) -> Iterator[str]:
@@ -90,7 +95,7 @@ def quantity(predictions: Predictions, name: str) -> Array | None:
     if name == "Omega_Lambda":
         return values.get("Omega_de")
     if name in available(predictions.given, model, predictions.boltzmann is not None):
-        return DERIVED[name].compute(predictions)
+        return DERIVED[name].compute(predictions) if name in DERIVED else predictions.derived[name]
     return None
 
 

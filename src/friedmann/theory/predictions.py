@@ -40,7 +40,7 @@ class SolverOutput:
 Boltzmann: TypeAlias = Callable[["Predictions"], SolverOutput]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Predictions(Background):
     """All that datasets may ask of a model at N points. Each prediction is computed once, when asked for.
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.cosmology.parts.part import Prediction
 from friedmann.errors import InputError, unknown_name
 
 SPECTRUM_NAMES = ("TT", "TE", "EE", "BB", "PP")
@@ -59,6 +60,7 @@ class Requirements:
         early: Radiation, neutrinos, omega_b and omega_cdm. Windows imply it.
         growth: σ8 and fσ8(z). With windows σ8 is the solver's, and otherwise it is sampled.
         windows: Band powers of the CMB spectra.
+        further: Predictions that none of these imply, such as "compressed" for the CMB's summaries.
         carriers: Those of CARRIERS whose luminosity distances are used.
     """
 
@@ -68,6 +70,24 @@ class Requirements:
     early: bool = False
     growth: bool = False
     windows: tuple[Windows, ...] = ()
+    further: frozenset[Prediction] = frozenset()
+
+    @property
+    def solver(self) -> bool:
+        """Whether these need CLASS, or its emulator."""
+        return bool(self.windows)
+
+    @property
+    def predictions(self) -> frozenset[Prediction]:
+        """What a model must be able to give."""
+        asked: dict[Prediction, bool] = {
+            "distances": True,
+            "horizon": self.early and not self.solver,
+            "growth": self.growth,
+            "spectra": self.solver,
+        }
+        return self.further | {name for name in asked if asked[name]}
+
     carriers: tuple[str, ...] = ()
 
     @classmethod
@@ -83,5 +103,6 @@ class Requirements:
             early=early,
             growth=any(part.growth for part in parts),
             windows=windows,
+            further=frozenset().union(*(part.predictions for part in parts)),
             carriers=tuple(dict.fromkeys(each for part in parts for each in part.carriers)),
         )

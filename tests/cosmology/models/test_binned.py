@@ -31,7 +31,7 @@ def test_distances_across_bins_of_density():
 def test_the_name_of_a_binned_model_loads_it():
     model = fr.binned_w(np.linspace(0, 2.4, 9))
     assert fr.load_model(model.name).parameters == tuple(f"w_{place}" for place in range(1, 9))
-    assert_allclose(fr.load_model(model.name).breaks, model.breaks)
+    assert_allclose(fr.load_model(model.name).history.breaks, model.history.breaks)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import cloudpickle
 import numpy as np
 import pytest
 
-from friedmann.cosmology.model import dark_energy, expansion
+from friedmann.cosmology.functions import dark_energy, expansion
 from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.cosmology.models.loading import load_model
 from friedmann.errors import InputError
@@ -15,7 +15,7 @@ from tests.cosmology.universes import universes
 SOURCE = """\
 from __future__ import annotations
 from dataclasses import dataclass
-from friedmann.cosmology.model import dark_energy
+from friedmann.cosmology.functions import dark_energy
 
 @dataclass
 class Power:
@@ -49,7 +49,7 @@ def test_a_model_from_a_file_works_in_a_process_without_that_file(tmp_path, enco
     assert universes(model, Omega_m=0.5).e2(np.ones(1)) == 6
     path.unlink()
     script = "import pickle, sys; print(pickle.load(sys.stdin.buffer)(1))"
-    sent = cloudpickle.dumps(model.history.function)
+    sent = cloudpickle.dumps(model.history.function.function)
     assert (
         subprocess.run([sys.executable, "-c", script], input=sent, capture_output=True).stdout.strip() == b"4"
     )

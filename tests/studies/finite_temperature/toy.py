@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from friedmann.cosmology.parts.dark_energy import LOG_A
 from friedmann.studies.finite_temperature.design import Size
 from friedmann.theory.solver import calls as solver
 from friedmann.theory.solver.request import ELL, Failure, Spectrum
-from friedmann.theory.solver.tables import LOG_A
 
 SCATTER = 2.0
 TINY = Size(

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from friedmann.cosmology.model import dark_energy
+from friedmann.cosmology.functions import dark_energy
 from friedmann.cosmology.models.catalogue import cpl, lcdm
 from friedmann.cosmology.sound_horizon import drag_horizon
 from friedmann.errors import InputError

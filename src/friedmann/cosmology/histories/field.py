@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array, Values
+from friedmann.cosmology.functions import decorator, number_or_function
 from friedmann.cosmology.histories.calls import Bound
 from friedmann.cosmology.histories.motion import EARLIEST_START, Motion, Precision
-from friedmann.cosmology.model import Model, model_from_function, number_or_function
 from friedmann.cosmology.numerics.integrator import MOST_STEPS, Paths
 from friedmann.cosmology.numerics.roots import broyden, crossing
+from friedmann.cosmology.parts.field import ScalarField
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
 from friedmann.usercode.faults import record
@@ -311,12 +312,8 @@ def potential(
         maximum.outputs = 2
     resting = number_or_function(start, "The field's start")
     solver = partial(Potential, start=resting, beside_lambda=beside_lambda or bool(maximum), peak=maximum)
-
-    def decorate(function: Callable[..., Any]) -> Model:
-        fields = {"perturbations": "ppf", "has_field": True, "labels": {"phi_i": r"\phi_\mathrm{i}"}}
-        return model_from_function(function, "dark energy", defaults, solver, "phi", **fields)
-
-    return decorate if function is None else decorate(function)
+    part, labels = partial(ScalarField, perturbations="ppf"), {"phi_i": r"\phi_\mathrm{i}"}
+    return decorator(function, part, defaults, solver=solver, first="phi", labels=labels)
 
 
 def _phi_i(phi_i: Array) -> Array:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array, Values
+from friedmann.cosmology.functions import decorator
 from friedmann.cosmology.histories.calls import Bound
-from friedmann.cosmology.model import decorator
+from friedmann.cosmology.parts.history import Expansion
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
 from friedmann.usercode.faults import record
@@ -105,4 +106,4 @@ def implicit(function: Callable[..., Any] | None = None, /, **defaults: Prior | 
 
     Of several roots, the one is taken that is reached continuously from E2 = 1 today.
     """
-    return decorator(function, "expansion", defaults, solver=Implicit)
+    return decorator(function, Expansion, defaults, solver=Implicit)

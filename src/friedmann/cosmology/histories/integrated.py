@@ -8,8 +8,10 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.fluids import Fluids
-from friedmann.cosmology.model import Explicit, Perturbations, decorator
+from friedmann.cosmology.functions import decorator
 from friedmann.cosmology.numerics.quadrature import Antiderivative, piece_edges
+from friedmann.cosmology.parts.dark_energy import DarkEnergy, Perturbations
+from friedmann.cosmology.parts.history import Expansion, Explicit
 from friedmann.parameters.priors import Prior
 from friedmann.usercode.faults import record
 
@@ -88,9 +90,9 @@ def equation_of_state(
     Each keyword gives a parameter its prior, or a fixed value.
     """
     solver = partial(Integrated, factor=3)
-    return decorator(function, "dark energy", defaults, solver=solver, perturbations=perturbations)
+    return decorator(function, partial(DarkEnergy, perturbations=perturbations), defaults, solver=solver)
 
 
 def deceleration(function: Callable[..., Any] | None = None, /, **defaults: Prior | float) -> Any:
     """Make a Model from the deceleration parameter q(z, ...), so that H/H0 = exp(∫ (1 + q) dz/(1+z))."""
-    return decorator(function, "expansion", defaults, solver=partial(Integrated, factor=2))
+    return decorator(function, Expansion, defaults, solver=partial(Integrated, factor=2))

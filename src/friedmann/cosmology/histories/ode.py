@@ -3,22 +3,27 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.cosmology.fluids import Fluids
+from friedmann.cosmology.background import Background
+from friedmann.cosmology.fluids import Fluids, has_radiation
+from friedmann.cosmology.functions import decorator, number_or_function
 from friedmann.cosmology.histories.calls import Bound
-from friedmann.cosmology.model import Kind, Model, Perturbations, decorator, number_or_function
+from friedmann.cosmology.model import Model
 from friedmann.cosmology.numerics.integrator import MOST_STEPS, Paths, integrate
 from friedmann.cosmology.numerics.roots import broyden
 from friedmann.cosmology.numerics.steps import OfState
+from friedmann.cosmology.parts.dark_energy import DarkEnergy, Perturbations
+from friedmann.cosmology.parts.history import Expansion
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
 from friedmann.usercode.faults import record
 from friedmann.usercode.functions import UserFunction
 
+Kind: TypeAlias = Literal["dark energy", "expansion"]
 Given: TypeAlias = float | Callable[..., Any]
 
 _TOLERANCE, _FORWARD_TOLERANCE = 2e-9, 1e-8
@@ -26,6 +31,7 @@ _FLOOR = 1e-13  # absolute, for variables that start at zero
 _EARLIEST = 21.0  # ln(1+z)
 # A logarithm that changes faster than this belongs to a variable that is about to cross zero, or is stiff.
 _STEEPEST = 40.0
+_HARMLESS = 1e-3  # of the critical density
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +65,34 @@ class System:
 
     def solve(self, values: Values, breaks: Array, fine_grid: bool) -> "_Solved":
         return _Solved(self, values, fine_grid)
+
+
+@dataclass(frozen=True)
+class SolvedDarkEnergy(DarkEnergy):
+    """Dark energy whose equations may write H² themselves."""
+
+    function: System
+
+    @property
+    def is_flat(self) -> bool:
+        return "fluids" in self.function.slopes.arguments and "Omega_k" not in self.function.arguments
+
+    def check(self, universes: Background) -> list[str]:
+        """A density is scaled to close the budget, which is wrong if its equations added it to the matter."""
+        origin, takes = self.function.origin, set(self.function.slopes.arguments)
+        if origin:
+            adds_matter = bool(takes & {"fluids", "Omega_m"})
+        else:
+            adds_matter = "fluids" in takes and not takes & {"Omega_de", "Omega_m"}
+        miss = np.abs(universes.history(np.zeros(1))[0][:, 0] - universes.values["Omega_de"])
+        # Writing 1 − Omega_m for Omega_de leaves out today's radiation, which is harmless.
+        if adds_matter and np.median(miss) > _HARMLESS:
+            remedy = "Name a constant to adjust with closed_by=" if origin else "Start it from Omega_de"
+            raise InputError(
+                f"The equations of {universes.model.name} take the matter's density, so the dark energy must "
+                f"be in the same unit, but it is not Omega_de today. {remedy}."
+            )
+        return []
 
 
 class _Solved:
@@ -171,7 +205,7 @@ class _Solved:
     def _paths(self, direction: int, end: float) -> Paths:
         if direction not in self._known or direction * (end - self._known[direction][0]) > 0:
             # Whoever has radiation will ask about the sound horizon next.
-            early = direction > 0 and "omega_cdm" in self._values
+            early = direction > 0 and has_radiation(self._values)
             end = max(end, _EARLIEST) if early else end * 1.001 if direction > 0 else end
             paths = self._into_the_past(end) if direction > 0 else self._integrate(self._all, -1, end)
             self._known[direction] = end, paths
@@ -267,4 +301,5 @@ def ode(
         constant=next(iter(guesses.items()), None),
         tolerance=_FORWARD_TOLERANCE if origin else _TOLERANCE,
     )
-    return decorator(None, kind, defaults, solver=solver, perturbations=perturbations)  # type: ignore[no-any-return]
+    part = partial(SolvedDarkEnergy, perturbations=perturbations) if dark_energy else Expansion
+    return decorator(None, part, defaults, solver=solver)  # type: ignore[no-any-return]

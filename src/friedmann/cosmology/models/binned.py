@@ -7,7 +7,9 @@ from typing import Literal
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.cosmology.model import Gravity, Model
+from friedmann.cosmology.model import Model
+from friedmann.cosmology.parts.dark_energy import DarkEnergy
+from friedmann.cosmology.parts.gravity import GeneralRelativity
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior, Uniform
 
@@ -46,18 +48,18 @@ def _binned(name: str, history: Binned, prior: Prior, description: str, title: s
     edges, listed = history.edges, ",".join(f"{edge:.12g}" for edge in history.edges)
     if not isinstance(prior, Prior):
         raise InputError(f"The prior of {name} must be Uniform, LogUniform or Gaussian, not {prior!r}.")
-    return Model(
+    # A step in the density would be an infinite pressure.
+    of_w = history.of == "w"
+    return Model.of(
         name if edges == EDGES else f"{name}:{listed}",
-        "dark energy",
-        history,
-        dict.fromkeys(history.arguments[1:], prior),
+        DarkEnergy(
+            history, breaks=edges[1:] if of_w else edges[1:-1], perturbations="ppf" if of_w else "unknown"
+        ),
+        GeneralRelativity(),
+        defaults=dict.fromkeys(history.arguments[1:], prior),
         description=f"{description} between the redshifts {listed.replace(',', ', ')}.",
         labels={each: f"{history.of}_{{{each[2:]}}}" for each in history.arguments[1:]},
-        # A step in the density would be an infinite pressure.
-        perturbations="ppf" if history.of == "w" else "unknown",
         title=f"{title} in {len(edges) - 1} bin{'s' * (len(edges) > 2)}",
-        gravity=Gravity(),
-        breaks=edges[1:] if history.of == "w" else edges[1:-1],
     )
 
 

@@ -2,34 +2,43 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
+from friedmann.cosmology.functions import model_from_function
 from friedmann.cosmology.histories.field import potential
 from friedmann.cosmology.histories.implicit import implicit
 from friedmann.cosmology.histories.ode import System, ode
-from friedmann.cosmology.model import Gravity, Kind, Model, model_from_function
+from friedmann.cosmology.model import Model
 from friedmann.cosmology.models import densities, expansions, fields, hu_sawicki
 from friedmann.cosmology.models.binned import binned_density, binned_w
 from friedmann.cosmology.models.reconstruction import spline_w
-from friedmann.cosmology.standard import STANDARD
+from friedmann.cosmology.parts.dark_energy import CosmologicalConstant, DarkEnergy
+from friedmann.cosmology.parts.gravity import Coupling, GeneralRelativity
+from friedmann.cosmology.parts.history import Expansion, History
 from friedmann.parameters.priors import Prior, Uniform
 from friedmann.usercode.functions import UserFunction
 
 
 def _entry(
-    function: Callable[..., Any], kind: Kind, defaults: dict[str, Prior | float] | None = None, **fields: Any
+    function: Callable[..., Any],
+    part: Callable[..., History],
+    defaults: dict[str, Prior | float] | None = None,
+    **fields: Any,
 ) -> Model:
-    return model_from_function(
-        function, kind, defaults or {}, name=function.__name__.replace("_", "-"), **fields
-    )
+    name = function.__name__.replace("_", "-")
+    return model_from_function(function, part, defaults or {}, name=name, **fields)
 
 
-def _ppf(function: Callable[..., Any], *citations: str, **defaults: Prior | float) -> Model:
-    return _entry(function, "dark energy", defaults, perturbations="ppf", citations=citations)
+def _ppf(
+    function: Callable[..., Any], *citations: str, tested: bool = False, **defaults: Prior | float
+) -> Model:
+    part = partial(DarkEnergy, perturbations="ppf", tested=tested)
+    return _entry(function, part, defaults, citations=citations)
 
 
-def _law(mu: Callable[..., Any]) -> Gravity:
-    return Gravity(UserFunction(mu))
+def _law(mu: Callable[..., Any]) -> Coupling:
+    return Coupling(UserFunction(mu))
 
 
 def _below_matter(model: Model) -> Model:
@@ -38,25 +47,21 @@ def _below_matter(model: Model) -> Model:
 
 def curved(model: Model) -> Model:
     """The same model with Omega_k free."""
-    prior = STANDARD["Omega_k"].default
-    assert prior is not None
-    title = f"{model.title} + Ωₖ" if model.title else ""
-    return replace(model, name=f"o{model.name}", title=title, defaults={**model.defaults, "Omega_k": prior})
+    return replace(model + "Omega_k", name=f"o{model.name}")
 
 
-lcdm = _entry(densities.lcdm, "dark energy", perturbations="none", is_constant=True)
+lcdm = _entry(densities.lcdm, partial(CosmologicalConstant, perturbations="none", tested=True))
 olcdm = replace(
     lcdm,
     name="olcdm",
     description="A cosmological constant with curvature, and the priors of the ParamANN paper.",
     defaults={"Omega_m": Uniform(0.1, 0.7), "Omega_Lambda": Uniform(0.3, 0.9)},
 )
-wcdm = _ppf(densities.wcdm)
-cpl = _below_matter(_ppf(densities.cpl, "Chevallier2001", "Linder2003"))
+wcdm = _ppf(densities.wcdm, tested=True)
+cpl = _below_matter(_ppf(densities.cpl, "Chevallier2001", "Linder2003", tested=True))
 finite_temperature = _entry(
     densities.finite_temperature,
-    "dark energy",
-    perturbations="none",
+    partial(DarkEnergy, perturbations="none"),
     remarks=(
         "The vacuum terms have p = −ρ and no perturbations in synchronous gauge, as their authors chose. "
         "That is a prescription, not a solution of Einstein's equations: CMB results depend on the gauge.",
@@ -71,6 +76,7 @@ _hu_sawicki = ode(
     b=Uniform(0, 1),
     Omega_k=0.0,
 )(hu_sawicki.hu_sawicki)
+_tolerant = replace(cast(System, _hu_sawicki.history.function), tolerance=hu_sawicki.TOLERANCE)
 
 _FLAT_OR_CURVED = (
     wcdm,
@@ -82,12 +88,11 @@ _FLAT_OR_CURVED = (
     _ppf(densities.gede, "Li2020", Delta=Uniform(-2, 10)).labelled(Delta=r"\Delta"),
     _entry(
         densities.sign_switching,
-        "dark energy",
+        partial(DarkEnergy, breaks=("z_switch",)),
         {"z_switch": Uniform(1, 3)},
         labels={"z_switch": r"z_\dagger"},
         citations=("Akarsu2021",),
-        gravity=Gravity(),
-        breaks=("z_switch",),
+        gravity=GeneralRelativity(),
     ),
     _ppf(densities.smooth_sign_switching, "Akarsu2021", z_switch=Uniform(1, 3), eta=10.0).labelled(
         z_switch=r"z_\dagger", eta=r"\eta"
@@ -106,15 +111,15 @@ _FLAT_OR_CURVED = (
     ),
     _entry(
         densities.ricci,
-        "dark energy",
+        DarkEnergy,
         {"alpha": Uniform(0.1, 0.9)},
         labels={"alpha": r"\alpha"},
         citations=("Gao2009",),
-        gravity=Gravity(),
+        gravity=GeneralRelativity(),
     ),
     _entry(
         densities.interacting,
-        "dark energy",
+        DarkEnergy,
         {"xi": Uniform(-1, 1)},
         labels={"xi": r"\xi"},
         remarks=(
@@ -124,7 +129,7 @@ _FLAT_OR_CURVED = (
     ),
     _entry(
         expansions.running_vacuum,
-        "expansion",
+        Expansion,
         {"nu": Uniform(-0.2, 0.2), "Omega_k": 0.0},
         labels={"nu": r"\nu"},
         remarks=(
@@ -134,21 +139,21 @@ _FLAT_OR_CURVED = (
     ),
     _entry(
         expansions.chaplygin,
-        "expansion",
+        Expansion,
         {"A_gas": Uniform(0.01, 0.99), "alpha": Uniform(-0.9, 1), "Omega_b": 0.049, "Omega_k": 0.0},
         labels={"A_gas": r"A_\mathrm{gas}", "alpha": r"\alpha", "Omega_b": r"\Omega_\mathrm{b}"},
         citations=("Bento2002",),
     ),
     _entry(
         expansions.dgp,
-        "expansion",
+        Expansion,
         {"Omega_k": 0.0},
         citations=("Dvali2000", "Deffayet2002", "Koyama2006"),
         gravity=_law(expansions.dgp_coupling),
     ),
     _entry(
         expansions.cardassian,
-        "expansion",
+        Expansion,
         {"n": Uniform(-1, 0.66), "q": Uniform(0.2, 5), "Omega_k": 0.0},
         labels={"n": "n", "q": "q"},
         citations=("Wang2003",),
@@ -158,11 +163,11 @@ _FLAT = (
     finite_temperature,
     _entry(
         densities.early_dark_energy,
-        "dark energy",
+        DarkEnergy,
         {"w0": Uniform(-2, -0.3), "Omega_e": Uniform(0, 0.1), "Omega_k": 0.0},
         labels={"Omega_e": r"\Omega_\mathrm{e}"},
         citations=("Doran2006",),
-        gravity=Gravity(),
+        gravity=GeneralRelativity(),
     ),
     replace(
         potential(fields.quintessence, start=0, lambda_phi=Uniform(0, 1.7)),
@@ -183,24 +188,24 @@ _FLAT = (
         citations=("Poulin2019", "Smith2020"),
     ),
     replace(
-        _hu_sawicki,
-        history=replace(cast(System, _hu_sawicki.history), tolerance=hu_sawicki.TOLERANCE),
+        _hu_sawicki.having(replace(_hu_sawicki.history, function=_tolerant)),
         name="hu-sawicki",
         labels={"b": "b"},
         citations=("Hu2007", "Basilakos2013"),
     ),
     _entry(
         expansions.fq_exponential,
-        "expansion",
+        Expansion,
         citations=("Anagnostopoulos2021",),
         gravity=_law(expansions.fq_exponential_coupling),
     ),
     replace(
-        implicit(b=Uniform(-1, 0.9))(expansions.ft_power_law_residual),
+        implicit(b=Uniform(-1, 0.9))(expansions.ft_power_law_residual).having(
+            _law(expansions.ft_power_law_coupling)
+        ),
         name="ft-power-law",
         labels={"b": "b"},
         citations=("Bengochea2009",),
-        gravity=_law(expansions.ft_power_law_coupling),
     ),
 )
 

@@ -17,7 +17,8 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Legendre
 
 from friedmann.arrays import Array, Values
-from friedmann.cosmology.model import Gravity, Model
+from friedmann.cosmology.model import Model
+from friedmann.cosmology.parts.dark_energy import DarkEnergy
 from friedmann.parameters.priors import Gaussian, LogUniform, Prior, Uniform
 
 # The components after these hold under 1% of the variance.
@@ -73,18 +74,14 @@ _PRIORS: dict[str, Prior] = {
     "w_rms": LogUniform(0.01, 0.5),
     **dict.fromkeys(MODES, Gaussian(0, 1)),
 }
-spline_w = Model(
+spline_w = Model.of(
     "spline-w",
-    "dark energy",
-    Spline(),
-    _PRIORS,
+    DarkEnergy(Spline(), breaks=(LAST_REDSHIFT,), perturbations="ppf"),
+    defaults=_PRIORS,
     description="A reconstruction of w(z): a smoothing spline, with its stiffness marginalised.",
     labels={"w_p": r"w_\mathrm{p}", "w_slope": r"w_\mathrm{slope}", "w_rms": r"w_\mathrm{rms}"}
     | {name: rf"\xi_{name[3:]}" for name in MODES},
-    perturbations="ppf",
     citations=("Wahba1978",),
     title="Spline w(z)",
-    gravity=Gravity(),
-    breaks=(LAST_REDSHIFT,),
     latent=MODES,
 )

@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from friedmann.cosmology.fluids import has_radiation
+from friedmann.cosmology.nesting import at_edge, extensions, not_nested
+from friedmann.cosmology.parts.part import Prediction
 from friedmann.inference.digits import sigmas_of_chi2
 from friedmann.parameters.space import ParameterSpace
 from friedmann.report.comparison.runs import Run
-from friedmann.report.nesting import EXTENSIONS, not_nested
 from friedmann.report.record import built_in_model
 
 
@@ -53,16 +55,28 @@ def _why_no_wilks(run: Run, baseline: Run) -> str:
     model, base = built_in_model(ours), built_in_model(theirs)
     if base is None:
         return "the baseline is no built-in model, so that their nesting cannot be tested"
+    best = theirs.best_fit or {name: theirs[name].median for name in theirs.sampled}
+    for name in differing_priors(run, baseline):
+        for each in (baseline, run):
+            if at_edge({name: each.record.prior[name]}, each.posterior.best_fit or best):
+                return f"the priors on {name} differ, and one holds its best fit"
     if model is not None:
         space = ParameterSpace(run.record.prior, ours.fixed, model.constraints)
-        best = theirs.best_fit or {name: theirs[name].median for name in theirs.sampled}
-        amplitude = {"sigma8": 1.0} if run.record.growth else {}
-        return not_nested(model, space, base, {**amplitude, **theirs.fixed, **best}, theirs.sampled)
+        values = {**theirs.fixed, **best}
+        asked: dict[Prediction, bool] = {
+            "distances": True,
+            "horizon": has_radiation(values),
+            "growth": run.record.growth,
+            "spectra": run.record.spectra,
+        }
+        return not_nested(model, space, base, values, theirs.sampled, [name for name in asked if asked[name]])
     # A user's model is code, so it was tested against plain ΛCDM when it was fitted.
     if run.record.not_nested is None:
         return "the run is too old to say whether the baseline is a special case of it"
-    plain = base.name == "lcdm" and not {"Omega_k", *EXTENSIONS} & set(theirs.sampled)
-    if not plain or any(ours.fixed.get(name) != value for name, value in theirs.fixed.items()):
+    plain = base.history.is_constant and not extensions(base) & set(theirs.sampled)
+    if not plain or any(
+        ours.fixed.get(name) != value for name, value in theirs.fixed.items() if name not in ours.sampled
+    ):
         return "its nesting is tested only against flat ΛCDM with the same fixed values"
     return run.record.not_nested
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.theory import AUTHORS, requests
+from friedmann.cmb.theory import AUTHORS
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.errors import InputError
 from friedmann.studies.finite_temperature.design import Point
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import ELL, Spectrum
 from friedmann.theory.solver.settings import Settings
+from friedmann.theory.spectra import requests
 
 
 @dataclass(frozen=True, eq=False)

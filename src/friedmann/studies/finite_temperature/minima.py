@@ -11,7 +11,8 @@ import numpy as np
 from scipy.optimize import least_squares  # Early, so that the study's thread limit reaches SciPy's BLAS.
 
 from friedmann.arrays import Array
-from friedmann.cmb.theory import AUTHORS, PLANCK
+from friedmann.cmb.theory import AUTHORS
+from friedmann.cosmology import standard
 from friedmann.errors import InputError
 from friedmann.studies.finite_temperature.design import FIDUCIAL, FREE, HALF_WIDTHS, STANDARD, TERMS, Point
 from friedmann.studies.finite_temperature.distance import Distance
@@ -172,7 +173,7 @@ def variant_minima(name: str, distance: Distance, emulator: Emulator, start: Poi
     """The same under one of VARIANTS. Only the slopes of the two terms need new spectra."""
     settings, terms = VARIANTS[name]
     distance = replace(distance, settings=settings)
-    start = {**{term: PLANCK.get(term, 0.0) for term in terms}, **start}
+    start = {**{term: standard.STANDARD[term].standard or 0.0 for term in terms}, **start}
     extra = distance.slopes(start, {term: _SCALES[term] / 2 for term in terms}, central=True)
     minima: dict[int, Minimum] = {}
     for count in FREE:

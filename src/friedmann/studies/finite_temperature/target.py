@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cmb.theory import AUTHORS, requests, spectrum
+from friedmann.cmb.theory import AUTHORS, spectrum
 from friedmann.cosmology.models.catalogue import MODELS, finite_temperature
 from friedmann.datasets.downloads import data_file
 from friedmann.errors import InputError
 from friedmann.parameters.priors import parse_number
 from friedmann.tables.reading import read_table
 from friedmann.theory.solver.request import ELL
+from friedmann.theory.spectra import requests
 
 PLANCK_TARGET = "planck"
 _PLANCK_FILE = (

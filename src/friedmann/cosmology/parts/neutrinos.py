@@ -1,0 +1,85 @@
+"""Neutrinos: N_eff of them in all, of which N_massive share the mass m_nu equally."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from friedmann.arrays import Array
+from friedmann.cosmology.fluids import MASSIVE_N_EFF, MASSIVE_TEMPERATURE, massive_share
+from friedmann.cosmology.parts.matter import POSITIVE
+from friedmann.cosmology.parts.part import Call, Defaults, Fit, Parameter, StandardPart, value
+from friedmann.errors import InputError
+from friedmann.parameters.priors import Gaussian, Prior, Uniform
+
+if TYPE_CHECKING:
+    from friedmann.cosmology.background import Background
+    from friedmann.cosmology.model import Model
+
+MINIMAL_MASS = 0.06  # eV
+_MASS_MARGIN = 0.005  # eV, which costs about 0.05 in χ²
+_NEGLIGIBLE_MASS, _NEGLIGIBLE_N_EFF = 1e-4, 1e-6
+_FEWEST_SIGMAS = 2.5
+
+
+@dataclass(frozen=True)
+class Neutrinos(StandardPart):
+    changes = frozenset({"horizon", "spectra"})
+    parameters = {
+        "N_eff": Parameter(
+            r"N_\mathrm{eff}",
+            prior=Uniform(0.05, 10),
+            standard=3.044,
+            symbol="N_eff",
+            allowed=POSITIVE,
+            aliases=("nnu", "Neff"),
+        ),
+        "m_nu": Parameter(
+            r"\sum m_\nu",
+            "eV",
+            Uniform(0, 5),
+            standard=MINIMAL_MASS,
+            symbol="Σm_ν",
+            allowed=POSITIVE,
+            aliases=("mnu", "m_ncdm"),
+        ),
+        "N_massive": Parameter(r"N_\mathrm{massive}", standard=1.0, listed=False),
+    }
+
+    def wants(self, fit: Fit) -> Defaults:
+        # Published limits on the sum are for three equal masses.
+        return super().wants(fit) | ({"N_massive": 3.0} if isinstance(fit.named.get("m_nu"), Prior) else {})
+
+    def require_valid(self, settings: Mapping[str, Prior | float], model: "Model") -> None:
+        # The background takes |m_nu|, so a negative tail would mirror the posterior and not be ruled out.
+        if isinstance(mass := settings.get("m_nu"), Gaussian) and mass.mean < _FEWEST_SIGMAS * mass.sd:
+            raise InputError(
+                f"m_nu cannot be negative, but its prior {mass} reaches below zero. Give it a range, as in "
+                "--prior m_nu=0:1, and any measurement of it as a likelihood."
+            )
+        if settings.get("N_massive", 1) not in (1, 3):
+            raise InputError("N_massive, the number of neutrinos that share m_nu, must be fixed to 1 or 3.")
+
+    def limits(self, universes: "Background") -> dict[str, Array]:
+        values = universes.values
+        return {
+            "N_eff must be positive, and m_nu cannot be negative": (values["N_eff"] <= 0)
+            | (values["m_nu"] < 0)
+        }
+
+    def prepare(self, universe: "Background", call: Call) -> None:
+        mass, count = value(universe, "m_nu"), value(universe, "N_massive", 1.0)
+        if count == 3:
+            # CLASS approximates massless species otherwise, and χ² would jump by 0.4 at the prior's end.
+            mass = mass or _NEGLIGIBLE_MASS
+        share = float(massive_share(universe.values)[0])
+        massless = value(universe, "N_eff") - MASSIVE_N_EFF * share * count * (mass > 0)
+        call.settings["N_ur"] = max(massless, _NEGLIGIBLE_N_EFF)
+        if mass:
+            temperature = MASSIVE_TEMPERATURE * share**0.25
+            call.settings |= {"N_ncdm": 1, "deg_ncdm": count, "m_ncdm": mass / count, "T_ncdm": temperature}
+
+    def shipped(self, fixed: Mapping[str, float]) -> bool:
+        """The shipped calls have three equal masses, or one of 0.06 eV. None tells what another does."""
+        return fixed.get("N_massive") == 3 or abs(fixed.get("m_nu", np.inf) - MINIMAL_MASS) <= _MASS_MARGIN

@@ -1,0 +1,207 @@
+"""What a part of a model declares."""
+
+import math
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from friedmann.arrays import Array
+from friedmann.parameters.priors import Prior
+
+if TYPE_CHECKING:
+    from friedmann.cosmology.background import Background
+    from friedmann.cosmology.model import Model
+
+Prediction: TypeAlias = Literal["distances", "horizon", "compressed", "abundances", "growth", "spectra"]
+PREDICTIONS: Mapping[Prediction, str] = {
+    "distances": "H(z) and distances",
+    "horizon": "r_d and θ* without the solver",
+    "compressed": "the CMB's compressed data",
+    "abundances": "the baryon density from nucleosynthesis",
+    "growth": "the growth of structure",
+    "spectra": "CMB spectra",
+}
+EVERYTHING: frozenset[Prediction] = frozenset(get_args(Prediction))
+Defaults: TypeAlias = dict[str, Prior | float | None]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A standard parameter or derived quantity, declared once.
+
+    Attributes:
+        label: LaTeX, without dollars.
+        prior: Its prior when it is free and none is given.
+        standard: Its value in flat ΛCDM, if that fixes it. It stays there unless it is freed.
+        typical: For one that ΛCDM leaves free: its value in a spectrum, unless it is set.
+        symbol: How a title names it once it is freed, as in "ΛCDM + N_eff". With none, titles leave it out.
+        held: Whether it keeps its standard value even where a user's function takes it.
+        listed: Whether results list it even where it was not set.
+        allowed: The range outside which a prior or a value is refused.
+        aliases: What other codes call it, or the same thing in other units.
+    """
+
+    label: str
+    unit: str = ""
+    prior: Prior | None = None
+    standard: float | None = None
+    typical: float | None = None
+    symbol: str = ""
+    held: bool = True
+    listed: bool = True
+    allowed: tuple[float, float] = (-math.inf, math.inf)
+    aliases: tuple[str, ...] = ()
+    citations: tuple[str, ...] = ()
+
+    @property
+    def default(self) -> Prior | float | None:
+        return self.standard if self.held and self.standard is not None else self.prior
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What is asked of a model, from which each part tells which parameters it needs.
+
+    Attributes:
+        chosen: The priors and values of the user and of the datasets.
+        H0, r_d: Whether the data need the absolute scale of distances, and the sound horizon.
+    """
+
+    model: "Model"
+    predictions: frozenset[Prediction]
+    chosen: Mapping[str, Prior | float] = field(default_factory=dict)
+    H0: bool = False
+    r_d: bool = False
+
+    @property
+    def early(self) -> bool:
+        """Whether the universe has baryons, radiation and neutrinos."""
+        return bool(self.predictions & {"horizon", "spectra"})
+
+    @property
+    def named(self) -> dict[str, Prior | float]:
+        """All that the model, the user and the datasets have set."""
+        return {**self.model.defaults, **self.chosen}
+
+
+@dataclass
+class Call:
+    """One call of CLASS, to which each part adds its settings, by CLASS's names, and its tables.
+
+    `conserved_pressure` is that of `Settings`.
+    """
+
+    ell_max: int
+    conserved_pressure: bool = False
+    settings: dict[str, float | str] = field(default_factory=dict)
+    tables: dict[str, Array] = field(default_factory=dict)
+
+
+class NoSpectra(Exception):
+    """A part cannot describe this universe to CLASS. The message says why."""
+
+
+class Part:
+    """A piece of a model's physics. A subclass is a frozen dataclass, and overrides what applies to it.
+
+    A prediction that is in neither `changes` nor `leaves` is refused, so nothing is silently ignored.
+
+    Attributes:
+        role: A part replaces any other of its role. By default that is its class.
+        parameters: The standard parameters that it brings.
+        derives: The quantities that `derived` gives.
+        changes: The predictions that feel it. Its parameters are sampled if the data need one of these.
+        leaves: The predictions that are right without it.
+        reads: The parameters of the spectra that its functions may take.
+        suffix: What a model's title gains from a part with functions, as in "μ(z)".
+        citations: Keys of the package's bibliography.
+    """
+
+    role: ClassVar[str] = ""
+    parameters: ClassVar[Mapping[str, Parameter]] = {}
+    derives: ClassVar[Mapping[str, Parameter]] = {}
+    changes: ClassVar[Set[Prediction]] = frozenset()
+    leaves: ClassVar[Set[Prediction]] = frozenset()
+    reads: ClassVar[Set[str]] = frozenset()
+    suffix: ClassVar[str] = ""
+    citations: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """The parameters that its functions take. Their priors are the model's."""
+        return ()
+
+    def refusal(self, prediction: Prediction, model: "Model") -> str:
+        """Why a model with this part cannot give the prediction, and what to do; empty if it can."""
+        if prediction in self.changes or prediction in self.leaves:
+            return ""
+        return (
+            f"The part {type(self).__name__} of {model.name} does not say what it does to "
+            f"{PREDICTIONS[prediction]}. Leave out those data, or list {prediction!r} in its `changes` "
+            "or `leaves`."
+        )
+
+    def wants(self, fit: Fit) -> Defaults:
+        """The parameters that a fit which it changes must have, each with its default if it has one."""
+        listed = {name: p.default for name, p in self.parameters.items() if p.listed or name in fit.named}
+        return listed | dict.fromkeys(self.arguments)
+
+    def require_room(self, model: "Model") -> None:
+        """Refuse to join a model that it contradicts."""
+
+    def require_valid(self, settings: Mapping[str, Prior | float], model: "Model") -> None:
+        """Refuse priors or values that make no sense for it."""
+
+    def check(self, universes: "Background") -> list[str]:
+        """Refuse it if it fails in all these draws from the prior. Otherwise return any remarks."""
+        return []
+
+    def outline(self, universes: "Background") -> dict[str, Array]:
+        """All that predictions can feel of it, with no solver: named blocks of shape (N, M).
+
+        The tests of degeneracy and nesting compare these. Blocks of one name add up, and a part that
+        standard ΛCDM lacks gives zeros where it is switched off. By default they are its parameters.
+        """
+        values = universes.values
+        origins = {name: p.standard or 0.0 for name, p in self.parameters.items()}
+        origins |= dict.fromkeys(self.arguments, 0.0)
+        return {name: values[name][:, None] - origin for name, origin in origins.items() if name in values}
+
+    def derived(self, universes: "Background") -> dict[str, Array]:
+        """The quantities of `derives`, each of shape (N,)."""
+        return {}
+
+    def recombination(self, universes: "Background") -> Array | None:
+        """Shape (3, N): ln of atomic energies over today's, and further shifts of ln(1+z) at drag and z*."""
+        return None
+
+    def limits(self, universes: "Background") -> dict[str, Array]:
+        """For each reason why CLASS would refuse a universe, where it holds. Fits ask at every point."""
+        return {}
+
+    def prepare(self, universe: "Background", call: Call) -> None:
+        """Tell CLASS of this part of one universe, or raise NoSpectra."""
+
+    def shipped(self, fixed: Mapping[str, float]) -> bool:
+        """Whether the shipped emulator was made for it, at these fixed values. If not, a fit calls CLASS."""
+        return False
+
+    def emulator_inputs(self, universes: "Background") -> Array:
+        """Shape (N, F): numbers in which the spectra are smoother than in its parameters."""
+        return np.empty((len(universes), 0))
+
+
+class StandardPart(Part):
+    """A part of every model. It holds for all predictions, and the shipped emulator knows it."""
+
+    leaves = EVERYTHING
+
+    def shipped(self, fixed: Mapping[str, float]) -> bool:
+        return True
+
+
+def value(universe: "Background", name: str, standard: float = math.nan) -> float:
+    """A parameter of a single universe."""
+    return float(universe.values[name][0]) if name in universe.values else standard

@@ -1,0 +1,26 @@
+"""The parts that come with the package."""
+
+from friedmann.cosmology.parts import curvature, gravity, lensing, matter, neutrinos, primordial, thermal
+from friedmann.cosmology.parts.part import Part
+
+# Every model has these, or others in their roles. Their order is that of the parameters in every table, in
+# which the history, gravity and any further parts follow, and the free scales come last.
+COMMON: tuple[Part, ...] = (
+    matter.Matter(),
+    neutrinos.Neutrinos(),
+    primordial.PowerLaw(),
+    thermal.OpticalDepth(),
+    primordial.Running(),
+    lensing.LensingAmplitude(),
+    thermal.StandardHelium(),
+    curvature.Curvature(),
+)
+SCALES = matter.Scales()
+# A model gains one of these when any of its parameters is freed or set.
+OPTIONAL: tuple[Part, ...] = (
+    gravity.LateCoupling(),
+    gravity.GrowthIndex(),
+    thermal.Helium(),
+    thermal.EarlyConstants(),
+)
+SWITCHES = {name: part for part in OPTIONAL for name in part.parameters}
