@@ -31,7 +31,7 @@ def test_a_prior_on_the_age_is_a_factor_of_the_likelihood():
         ("union3", "age", (13.5, 0.1), ("H0", "Omega_m")),
         ("union3", "q0", (-0.45, 0.001), ("Omega_m",)),
         ("union3", "Omega_Lambda", (0.65, 0.001), ("Omega_m",)),
-        ("gold-2018", "S8", (0.776, 0.017), ("Omega_m", "sigma8")),
+        ("gold-2018", "S8", (0.776, 0.002), ("Omega_m", "sigma8")),
         ("chronometers", "omega_m", (0.143, 0.001), ("H0", "Omega_m")),
         (["desi-dr2", "bbn"], "Omega_m", (0.3, 0.0005), ("H0", "omega_b", "omega_cdm")),
         (["desi-dr2", "bbn"], "r_d", (147.5, 0.05), ("H0", "omega_b", "omega_cdm")),
@@ -59,3 +59,9 @@ def test_a_narrow_prior_on_a_derived_quantity_comes_back(data, name, prior, name
 def test_other_settings_of_derived_quantities_are_refused(choices, message):
     with pytest.raises(fr.InputError, match=message):
         fr.define("lcdm", "chronometers", **choices)
+
+
+@pytest.mark.parametrize("data", ["union3", ["desi-dr2", "planck-early"]])
+def test_a_prior_on_s8_needs_data_that_predict_it(data):
+    with pytest.raises(fr.InputError, match="Nothing in these data predicts σ8"):
+        fr.define("lcdm", data, priors={"S8": "0.70+-0.017"})

@@ -146,7 +146,7 @@ def test_a_users_likelihood_can_break_a_degeneracy_and_give_a_parameter_its_use(
 
 def test_growth_data_look_back_to_the_matter_era():
     bouncing = dark_energy(lambda z, a: 1 + a * z**5, a=Uniform(-1e-3, 1e-3))
-    assert not check_model(define(bouncing, "desi-dr2", priors={"S8": "0.8+-0.02"}))
+    assert not check_model(define(bouncing, "desi-dr2"))
     (remark,) = check_model(define(bouncing, "gold-2018"))
     assert "is negative at z = " in remark and "lowers ln Z" in remark
 
