@@ -13,15 +13,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import friedmann as fr
 from friedmann.cli.main import run
 from friedmann.jobs.grid import run as grid_module
-from friedmann.jobs.grid.cells import folder_name
+from friedmann.jobs.grid.cells import cell_identity
 from friedmann.jobs.grid.plan import chains
 from friedmann.jobs.grid.settings import split_combination
 from friedmann.jobs.running.settings import FitSettings
-from friedmann.jobs.running.sources import Sources
 from friedmann.report.chains import cells_of
 
 Z = np.linspace(0.1, 2, 12)
@@ -179,9 +179,11 @@ def test_a_cell_that_was_not_fitted_stays_in_a_comparison_and_a_restyled_table(p
     assert [(row.model, row.delta_chi2) for row in again.rows] == [(row.model, None) for row in made.rows]
     assert not again.report.passed and "a needs a prior" in again.report.checks[0].detail
     capsys.readouterr()
-    fr.restyle("grid", out="figures", parameters=["H0"], format="svg")
+    assert run(["restyle", "grid", "--out", "figures", "--parameters", "H0", "--format", "svg"]) == 3
     assert "not fitted" in Path("figures/table.tex").read_text(encoding="utf-8")
     assert "a needs a prior" in " ".join("".join(capsys.readouterr()).split())
+    fr.plot_history("grid", "H", ax=Figure().add_subplot())
+    assert "Not drawn: formula on hz.txt" in capsys.readouterr().err
     fr.grid(["lcdm", unset], ["hz.txt"], out="grid", **QUICK)
     assert run(["compare", "grid"]) == 3
 
@@ -304,7 +306,7 @@ def test_every_part_of_a_model_counts_even_where_only_class_would_see_it(data_fo
 
     def name():
         problem = fr.define(reading(part, known), "planck")
-        return folder_name(problem, settings, Sources.of(settings, problem))
+        return cell_identity(problem, settings).digest
 
     first = name()
     assert name() == first

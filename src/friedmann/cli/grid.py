@@ -69,7 +69,7 @@ def restyle(
     z_max: float | None = None,
     format: Literal["pdf", "png", "svg"] = "pdf",
     overwrite: bool = False,
-) -> None:
+) -> int:
     """Draw the figures and table of finished runs again, with no refit.
 
     For example: `friedmann restyle paper --parameters w0,wa --width column --out figures`
@@ -90,6 +90,7 @@ def restyle(
         Replace files of the same names in that folder.
     """
     from friedmann.jobs import restyle as job
+    from friedmann.report.comparison.runs import failed_runs
 
     files = job.restyle(
         *runs,
@@ -101,3 +102,4 @@ def restyle(
         overwrite=overwrite,
     )
     print(*files, sep="\n")
+    return 3 if failed_runs(runs) else 0

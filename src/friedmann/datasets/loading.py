@@ -4,11 +4,13 @@ import inspect
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 from friedmann.datasets.catalogue import CATALOGUE, unknown_dataset
 from friedmann.datasets.dataset import Dataset
+from friedmann.datasets.user.likelihood import Likelihood, likelihood
 from friedmann.datasets.user.specs import PATH_OPTIONS, split_table_spec
 from friedmann.errors import InputError
 from friedmann.tables.frames import Frame, is_frame
@@ -22,6 +24,8 @@ def load_dataset(spec: str | os.PathLike[str] | Dataset | Frame) -> Dataset:
         from friedmann.datasets.user.files import read_data
 
         return read_data(spec)
+    if isinstance(spec, Likelihood):
+        return replace(spec)  # to be probed again, since what its function reads may have changed
     if isinstance(spec, Dataset):
         return spec
     if not isinstance(spec, str | os.PathLike):
@@ -38,7 +42,6 @@ def load_dataset(spec: str | os.PathLike[str] | Dataset | Frame) -> Dataset:
 
 def _load_file(spec: str) -> Dataset:
     from friedmann.datasets.user.files import read_data
-    from friedmann.datasets.user.likelihood import likelihood
 
     if split_spec(spec) is None:
         file, options = split_table_spec(spec)

@@ -11,9 +11,8 @@ from friedmann.errors import InputError
 from friedmann.jobs.grid.settings import listed
 from friedmann.jobs.running.job import guarded
 from friedmann.progress import console
-from friedmann.report.comparison.notes import failures
 from friedmann.report.comparison.redraw import redraw
-from friedmann.report.comparison.runs import read_runs, with_cells
+from friedmann.report.comparison.runs import failed_runs
 from friedmann.report.folder import SUMMARY, writing
 from friedmann.storage import atomic_path
 
@@ -53,6 +52,6 @@ def restyle(
             for path, file in files.items():
                 with atomic_path(path) as partial:
                     shutil.copyfile(file, partial)
-    for check in failures(read_runs(with_cells(folders))):
-        console.print(f"FAILED, {check.name}: {check.detail}")
+    for name, reason in failed_runs(folders).items():
+        console.print(f"FAILED, {name}: {reason}")
     return list(files)

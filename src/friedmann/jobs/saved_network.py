@@ -20,7 +20,9 @@ from friedmann.inference.posterior import Check
 from friedmann.inference.simulation.network import Network
 from friedmann.parameters.priors import parse_prior
 from friedmann.parameters.space import Constraint, ParameterSpace, lattice
+from friedmann.problem.identities import model_identity
 from friedmann.storage import load_arrays, save_arrays
+from friedmann.usercode.identity import stamps_differ
 
 FORMAT = 1
 FILE_NAME = "network.safetensors"
@@ -82,7 +84,9 @@ class Trained:
             return
         if _declared(model) != self.signature["declared"]:
             change = "parameters or priors"
-        elif not np.allclose(_responses(model, self.space), self.signature["responses"], rtol=1e-5):
+        elif stamps_differ(
+            self.signature.get("identity", ""), model_identity(model).stamp
+        ) or not np.allclose(_responses(model, self.space), self.signature["responses"], rtol=1e-5):
             change = "function or constraints"
         else:
             return
@@ -161,8 +165,9 @@ class Trained:
 
 
 def signature(model: Model, space: ParameterSpace) -> dict[str, Any]:
-    """What a model declares, and what it does across the prior, as JSON values."""
-    return {"declared": _declared(model), "responses": _responses(model, space).tolist()}
+    """As JSON values. An identity holds within one release, and the rest serves in any other."""
+    known = {"identity": model_identity(model).stamp, "declared": _declared(model)}
+    return known | {"responses": _responses(model, space).tolist()}
 
 
 def _declared(model: Model) -> dict[str, str]:

@@ -9,6 +9,7 @@ from friedmann.datasets.dataset import Dataset
 from friedmann.errors import InputError
 from friedmann.theory import Predictions, Requirements
 from friedmann.usercode.faults import record
+from friedmann.usercode.identity import hold
 
 
 def is_own(dataset: Dataset) -> bool:
@@ -17,9 +18,10 @@ def is_own(dataset: Dataset) -> bool:
 
 def checked_chi2(dataset: Dataset, predictions: Predictions) -> Array:
     """Shape (N,). A NaN is recorded as a fault, unless the model gave the dataset nothing to score."""
-    chi2 = dataset.chi2(predictions)
     if not is_own(dataset):
-        return chi2
+        return dataset.chi2(predictions)
+    hold(dataset)
+    chi2 = dataset.chi2(predictions)
     if np.shape(chi2) != (len(predictions),):
         raise InputError(
             f"chi2 of {dataset.facts.name} must give one number for each universe, shape "

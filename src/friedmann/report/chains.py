@@ -15,6 +15,7 @@ from friedmann.inference.estimates import estimates_from_moments, estimates_from
 from friedmann.inference.posterior import Check, Estimate, Posterior
 from friedmann.interop.chains import getdist_names
 from friedmann.parameters.priors import LogUniform
+from friedmann.progress import console
 from friedmann.report.folder import SUMMARY
 from friedmann.report.json_values import plain
 from friedmann.report.record import Record, record_from_summary
@@ -91,9 +92,13 @@ def read_summary(folder: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def cells_of(run: Path) -> list[Path]:
-    """The runs of a grid, or else the run itself."""
-    summary = read_summary(run)
-    return [run / row["run"] for row in summary["rows"] if row["run"]] if "grid" in summary else [run]
+    """The runs of a grid, or else the run itself. A cell that has no run is named on standard error."""
+    if "grid" not in (summary := read_summary(run)):
+        return [run]
+    for row in summary["rows"]:
+        if not row["run"]:
+            console.print(f"Not drawn: {row['model']} on {', '.join(row['data'])}, which was not fitted.")
+    return [run / row["run"] for row in summary["rows"] if row["run"]]
 
 
 def expanded(sources: Iterable[RunSource]) -> list[RunSource]:

@@ -16,6 +16,7 @@ from friedmann.errors import unknown_name
 from friedmann.inference.methods import method_citations, method_title
 from friedmann.inference.posterior import Posterior
 from friedmann.parameters.priors import Prior, parse_prior
+from friedmann.problem.identities import data_identity, is_code, model_identity
 from friedmann.problem.problem import Problem
 from friedmann.report import curves
 from friedmann.report.json_values import plain
@@ -26,7 +27,8 @@ from friedmann.report.nesting import contains_lcdm
 class DataRecord:
     """One dataset of a fit. `hash` is that of its numbers, and `objects` are the samples that it measures.
 
-    `names` are those of its supernovae, or None where the catalogue has them.
+    `names` are those of its supernovae, or None where the catalogue has them. `identity` is that of data
+    whose χ² is the user's code.
     """
 
     name: str
@@ -36,6 +38,7 @@ class DataRecord:
     title: str = ""
     citations: Sequence[str] = ()
     names: Sequence[str] | None = ()
+    identity: str = ""
 
     @property
     def shown(self) -> str:
@@ -51,6 +54,7 @@ class Record:
         calibrations: The sampled parameters that belong to CMB instruments, and a model's latent ones.
         spectra, growth: Whether the data needed them.
         not_nested: For a user's model: why Wilks' theorem fails against flat ΛCDM; empty if it holds.
+        stamp: The model's identity.
         panels: The words of each Panel, and the number of its dataset. Its arrays are among the curves.
     """
 
@@ -68,6 +72,7 @@ class Record:
     method_citations: Sequence[str] = ()
     not_nested: str | None = None
     panels: Sequence[Mapping[str, Any]] = ()
+    stamp: str = ""
 
     @classmethod
     def of(cls, posterior: Posterior) -> "Record":
@@ -84,7 +89,7 @@ class Record:
 
     @property
     def hashes(self) -> tuple[str, ...]:
-        return tuple(sorted(data.hash for data in self.data))
+        return tuple(sorted(data.identity or data.hash for data in self.data))
 
     @property
     def prior(self) -> dict[str, Prior]:
@@ -112,9 +117,9 @@ def _data_record(dataset: Dataset) -> DataRecord:
     facts, names = dataset.facts, cast(Sequence[str] | None, ())
     if hasattr(dataset, "load_names"):
         names = None if facts.name in CATALOGUE and facts.citations else list(dataset.load_names())
-    objects = sorted(facts.objects)
+    objects, code = sorted(facts.objects), data_identity(dataset).digest if is_code(dataset) else ""
     return DataRecord(
-        facts.name, facts.points, facts.fingerprint, objects, facts.title, facts.citations, names
+        facts.name, facts.points, facts.fingerprint, objects, facts.title, facts.citations, names, code
     )
 
 
@@ -167,6 +172,7 @@ def with_record(problem: Problem, posterior: Posterior) -> Posterior:
         method_citations=method_citations(posterior.method),
         not_nested=None if posterior.model else contains_lcdm(model, problem.space, posterior, needs.growth),
         panels=panels,
+        stamp=model_identity(model).stamp,
     )
     remarks = [*model.remarks, *(r for d in problem.datasets for r in d.facts.remarks), *posterior.remarks]
     return replace(

@@ -63,7 +63,7 @@ def stamps_differ(first: str, second: str) -> bool:
 
 
 def identity(thing: Any, ignoring: Collection[str] = (), our_code: bool = False) -> Identity:
-    """Of a model, a dataset, a function, or any tuple of them.
+    """Of a model, a dataset, a function, another Identity, or any tuple of them.
 
     The user's code counts with its globals, closures, helpers and modules, and libraries count by name. So
     does this package, unless `our_code`. Fields of its dataclasses that are named in `ignoring` do not count.
@@ -110,6 +110,16 @@ def _of_callable(thing: Any) -> Identity:
         return held[1]
     found = _Walk().identity(thing)
     return replace(found, digest=_origins.get(found.digest, found.digest))
+
+
+def send_by_value(found: Identity) -> None:
+    """Have other processes get the user's modules as they are here, and not as their files are by now."""
+    from cloudpickle import register_pickle_by_value
+
+    for each in () if found.unknown else found.code:
+        name = each.__name__ if isinstance(each, ModuleType) else each.__module__
+        if name in sys.modules and _is_users(name):
+            register_pickle_by_value(sys.modules[name])
 
 
 def outside_values(function: FunctionType) -> dict[str, Any]:
@@ -189,12 +199,9 @@ class _Walk:
 
     def _parts(self, thing: Any) -> list[str]:
         kind = type(thing)
-        if (
-            self.outermost
-            and not _is_ours(kind.__module__)
-            and (callable(thing) or _is_users(kind.__module__))
-        ):
-            found = _of_callable(thing)
+        apart = not _is_ours(kind.__module__) and (callable(thing) or _is_users(kind.__module__))
+        if kind is Identity or (self.outermost and apart):
+            found = thing if kind is Identity else _of_callable(thing)
             self.unknown += found.unknown
             self.code += found.code
             self.callables += [(thing, found.digest)] if found.code else []

@@ -140,5 +140,3 @@ def test_runs_are_redrawn_with_no_model_and_never_over_themselves(tmp_path):
         p.name for p in paths
     }
     assert re.search(r'<svg [^>]*width="244.8pt"', (tmp_path / "out" / "data.svg").read_text())
-    with pytest.raises(fr.InputError, match="holds a run"):
-        redraw(runs, runs[0])

@@ -23,6 +23,7 @@ from friedmann.theory.derived import DERIVED, quantity
 from friedmann.theory.requirements import CARRIERS
 from friedmann.usercode.faults import blamed_on, record, record_exception, watching
 from friedmann.usercode.functions import UserFunction, require_repeatable
+from friedmann.usercode.identity import hold
 
 _EARLY = ("omega_b", "omega_cdm", "N_eff", "m_nu")
 # The function is tried near this universe, to learn what it asks for.
@@ -55,6 +56,7 @@ class Likelihood:
         scores = np.full(len(batch.predictions), np.nan)
         # A universe that does not exist has no distances, which is no fault of the function's.
         exists = np.all([batch.predictions.physical, *map(np.isfinite, columns.values())], axis=0)
+        hold(function.function)
         with blamed_on(function.name):
             for row in np.flatnonzero(exists).tolist():
                 arguments: dict[str, Any] = {name: column[row] for name, column in columns.items()}
@@ -150,7 +152,7 @@ class Likelihood:
     def facts(self) -> Metadata:
         scores = self._probe(1)[1]
         require_repeatable(self.function.name, scores, self._probe(1)[1])
-        # The scores stand for whatever data the function holds.
+        # Equal scores show data that would count twice. `data_identity` tells whether anything has changed.
         code = self.function.name
         with suppress(AttributeError):
             code += repr(self.function.function.__code__.co_names)

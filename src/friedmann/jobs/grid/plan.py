@@ -12,10 +12,13 @@ from friedmann.cosmology.models.loading import load_model
 from friedmann.datasets.dataset import Dataset
 from friedmann.datasets.loading import load_dataset
 from friedmann.errors import InputError
-from friedmann.jobs.grid.cells import FOLDER, Task, cell_problem, folder_name, numbered
+from friedmann.jobs.grid.cells import FOLDER, Task, cell_identity, cell_problem, folder_name, numbered
 from friedmann.jobs.grid.settings import GridSettings, model_flag
 from friedmann.jobs.running.settings import FitSettings, is_python_object, refuse_python_objects
 from friedmann.jobs.running.sources import Sources
+from friedmann.jobs.running.subject import code_of
+from friedmann.problem.identities import data_identity, is_code
+from friedmann.usercode.identity import held_digests, identity, send_by_value
 
 # The models and the combinations of data, as Python gave them.
 Objects: TypeAlias = tuple[Sequence[Any], Sequence[Sequence[Any]]]
@@ -100,9 +103,9 @@ def _combinations(entries: Sequence[Sequence[str]], given: Sequence[Any]) -> lis
         return _Named(entry, entry, load_once(entry))
 
     combinations = [list(map(named, *pair)) for pair in zip(entries, given, strict=True)]
-    facts = [[dataset.loaded.facts for dataset in data] for data in combinations]
-    hashes = [sorted(each.fingerprint for each in part) for part in facts]
-    _refuse_repeats("combination", hashes, [", ".join(each.name for each in part) for part in facts])
+    loaded = [[dataset.loaded for dataset in data] for data in combinations]
+    digests = [sorted(data_identity(each).digest for each in data) for data in loaded]
+    _refuse_repeats("combination", digests, [", ".join(each.facts.name for each in data) for data in loaded])
     return combinations
 
 
@@ -116,17 +119,23 @@ def _cell(
         cell.has_spectra = bool(problem.requirements.windows)
         if cell.has_spectra:
             settings = settings.model_copy(update={"scheduler": grid.scheduler})
-        sources = Sources.of(settings, problem, specs)
-        folder = out / FOLDER / folder_name(problem, settings, sources)
-        cell.task = Task(model.spec, number, specs, settings, sources, folder)
+        sources, found = Sources.of(settings, code_of(problem), specs), cell_identity(problem, settings)
+        folder, sent = (
+            out / FOLDER / folder_name(problem, found.digest),
+            [model.spec, *filter(is_code, specs)],
+        )
+        send_by_value(identity(sent))
+        cell.task = Task(
+            model.spec, number, specs, settings, sources, folder, found.unknown, held_digests(sent)
+        )
     except InputError as error:
         cell.failure = str(error)
     return cell
 
 
 def _refuse_repeats(kind: str, identities: Sequence[object], names: Sequence[str]) -> None:
-    for place, identity in enumerate(identities):
-        if identity in identities[:place]:
+    for place, each in enumerate(identities):
+        if each in identities[:place]:
             raise InputError(f"The {kind} {names[place]} is given twice.")
 
 

@@ -27,6 +27,7 @@ from friedmann.jobs.running.subject import (
     model_setting,
 )
 from friedmann.problem.define import DataSpec, as_list
+from friedmann.problem.identities import is_code
 from friedmann.processes import Worker, processors
 from friedmann.progress import console, progress
 from friedmann.report.chains import load_preferred, read_summary
@@ -137,9 +138,8 @@ def _in_folder(
 ) -> Grid:
     out = out.expanduser().resolve()
     cells = plan(settings, out, objects)
-    sources = Sources.of(
-        settings, objects, [spec for specs in objects[1] for spec in specs] if objects else ()
-    )
+    models, data = (objects[0], [spec for specs in objects[1] for spec in specs]) if objects else ([], [])
+    sources = Sources.of(settings, [*models, *filter(is_code, data)], data)
     changes, kept = earlier.changes(sources) if earlier else [], sources.kept_in(out)
     try:
         before = read_summary(out)
@@ -153,7 +153,8 @@ def _in_folder(
             result = _result(cells, settings, _fit_missing(cells, settings), changes)
             runs = [cell.run and cell.run.relative_to(out).as_posix() for cell in cells]
             key = fingerprint(folder.job, inputs, runs, [cell.failure for cell in cells], changes)
-            if before.get("grid") != key or not all((out / name).is_file() for name in before["files"]):
+            known = before.get("grid") == key and not any(cell.task and cell.task.unknown for cell in cells)
+            if not known or not all((out / name).is_file() for name in before["files"]):
                 if not overwrite:
                     _refuse_edited(out, before, earlier.config if earlier else None, *sources.hashes)
                 rows = [
@@ -193,6 +194,10 @@ def _fit_missing(cells: Sequence[GridCell], settings: GridSettings) -> int:
         console.print(
             f"{len(ready) - len(missing)} of {len(cells)} cells are unchanged, and stand as they are."
         )
+    for unknown in dict.fromkeys(
+        task.unknown[0] for task in missing if task.unknown and task.folder.exists()
+    ):
+        console.print(f"Cells are fitted again, since {unknown} may have changed.")
     with progress("Fitting cells", len(missing)) as advance:
         for task, reason in run_tasks(chains(list(missing.values())), settings.workers or processors()):
             missing[task].failure = reason

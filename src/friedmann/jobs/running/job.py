@@ -11,10 +11,10 @@ import numpy as np
 
 from friedmann.errors import InputError
 from friedmann.jobs.naming import default_folder
-from friedmann.jobs.running.repeat import EarlierRun, responses
+from friedmann.jobs.running.repeat import EarlierRun, stamps
 from friedmann.jobs.running.settings import ProblemSettings
 from friedmann.jobs.running.sources import Sources
-from friedmann.jobs.running.subject import Subject, subject_of, title
+from friedmann.jobs.running.subject import Subject, code_of, subject_of, title
 from friedmann.processes import Worker
 from friedmann.progress import console
 from friedmann.report.folder import open_run, writing
@@ -22,6 +22,7 @@ from friedmann.report.page import Report
 from friedmann.report.paths import without_paths
 from friedmann.report.run import write_run
 from friedmann.usercode.faults import describe_exception
+from friedmann.usercode.identity import holding
 from friedmann.usercode.loading import stop_if_loading
 
 Out: TypeAlias = str | os.PathLike[str] | None
@@ -34,7 +35,7 @@ def guarded() -> Iterator[None]:
     """Around every job. Infinities are ordinary values here, and no exit in a user's code is a success."""
     stop_if_loading()
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), holding():
             yield
     except SystemExit as error:
         raise InputError(f"Your code stopped the job: {describe_exception(error)}") from error
@@ -63,7 +64,7 @@ class Job(Generic[OwnSettings, Result]):
         if out is None:
             outcome = self.work(subject, settings)
         else:
-            sources = Sources.of(settings, subject, table.get("frames", ()))
+            sources = Sources.of(settings, code_of(subject), table.get("frames", ()))
             outcome = self.write(subject, settings, sources, Path(out), overwrite)
         announce(outcome.report, outcome.report.all_remarks)
         return outcome.result
@@ -76,7 +77,7 @@ class Job(Generic[OwnSettings, Result]):
         earlier = EarlierRun.beside(config)
         settings = earlier.prepare(self.settings.read(flags, config))
         subject = subject_of(settings)
-        sources = Sources.of(settings, subject)
+        sources = Sources.of(settings, code_of(subject))
         changes = earlier.changes(sources, subject)
         out = settings.out or default_folder(f"{self.name} {title(subject)}", settings.table())
         return self.write(subject, settings, sources, out, overwrite, changes, worker=worker).report, out
@@ -95,7 +96,7 @@ class Job(Generic[OwnSettings, Result]):
         kept = sources.kept_in(out)
         with open_run(out, kept.table(settings), overwrite) as folder:
             with writing(folder.path):
-                inputs = kept.stage(folder.staging) | {"responses": responses(subject)}
+                inputs = kept.stage(folder.staging) | {"identities": stamps(subject)}
             outcome = self.work(subject, settings)
             report = outcome.report
             report = replace(

@@ -6,43 +6,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import numpy as np
-
-from friedmann.arrays import Array
 from friedmann.errors import InputError
 from friedmann.jobs.running.settings import JobSettings
 from friedmann.jobs.running.sources import Sources
 from friedmann.jobs.running.subject import Subject
-from friedmann.parameters.space import ParameterSpace, lattice
+from friedmann.problem.identities import data_identity, is_code, model_identity
 from friedmann.problem.problem import Problem
 from friedmann.progress import console
 from friedmann.report.chains import read_summary
-from friedmann.usercode.faults import watching
+from friedmann.usercode.identity import stamps_differ
 
 AnySettings = TypeVar("AnySettings", bound=JobSettings)
-_PROBES = 32
-_SHARES_OF_Z, _EARLY_Z = np.array([0.1, 0.4, 1.0]), np.geomspace(0.1, 1e5, 13)
-_WAVENUMBERS = np.geomspace(1e-4, 0.5, 12)
 
 
-def probes(space: ParameterSpace) -> Array:
-    return space.from_unit(lattice(_PROBES, space.dimension))
-
-
-def responses(subject: Subject) -> list[float]:
-    """What a model does at fixed points of its prior. It shows a change in a file that the model reads."""
+def stamps(subject: Subject | None) -> dict[str, str]:
+    """The identity of a model, and of each dataset that is code, under the words that name it."""
     if not isinstance(subject, Problem):
-        return []
-    space, model = subject.space, subject.model
-    points = probes(space)
-    z = np.append(subject.z_max * _SHARES_OF_Z, _EARLY_Z if subject.requirements.early else [])
-    with watching():
-        parts = [subject.predictions(points).e(z)]
-        if model.primordial:
-            parts.append(model.primordial(space.values(points), k=_WAVENUMBERS))
-    # arcsinh keeps every number finite, and a large one from hiding the others.
-    totals = np.arcsinh(np.nan_to_num(np.hstack(parts))).sum(axis=1) * space.allows(points)
-    return [float(f"{total:.8g}") for total in totals]
+        return {}
+    data = {each.facts.name: data_identity(each).stamp for each in subject.data if is_code(each)}
+    return {
+        f"The model {subject.model.title or subject.model.name}": model_identity(subject.model).stamp
+    } | data
 
 
 @dataclass(frozen=True)
@@ -83,8 +67,14 @@ class EarlierRun:
         """A remark for each input that is no longer as it was. They are also printed at once."""
         then = {place: known for *places, known in self._files() for place in places}
         changed = [path.name for path, now in sources.hashes.items() if then.get(path, now) != now]
+        # An edited file explains a change of what it defines.
+        if not any(name.endswith(".py") for name in changed):
+            before = self.summary.get("inputs", {}).get("identities", {})
+            changed += [
+                name for name, now in stamps(subject).items() if stamps_differ(before.get(name, ""), now)
+            ]
         if isinstance(subject, Problem):
-            changed += self._other_data(subject) + ([] if changed else self._other_model(subject))
+            changed += self._other_data(subject)
         remarks = [
             f"{name} has changed since the run that this one repeats." for name in dict.fromkeys(changed)
         ]
@@ -97,16 +87,3 @@ class EarlierRun:
         names, hashes = ({data[key] for data in then} for key in ("name", "hash"))
         facts = (dataset.facts for dataset in problem.data)
         return [each.name for each in facts if each.name in names and each.fingerprint not in hashes]
-
-    def _other_model(self, problem: Problem) -> list[str]:
-        """Responses can be compared only at the same points."""
-        model, space, summary = problem.model, problem.space, self.summary
-        now = model.name, model.description, [(name, str(prior)) for name, prior in space.priors.items()]
-        then = summary.get("model"), summary.get("description"), list(summary.get("priors", {}).items())
-        hashes = [data["hash"] for data in summary.get("data", ())]
-        before = summary.get("inputs", {}).get("responses")
-        if not before or now != then or summary["fixed"] != space.fixed:
-            return []
-        if hashes != [dataset.facts.fingerprint for dataset in problem.datasets]:
-            return []
-        return [] if np.allclose(before, responses(problem), rtol=1e-5) else [f"The model {model.name}"]

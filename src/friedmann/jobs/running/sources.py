@@ -1,19 +1,23 @@
 """The files that a run reads: how it names them, and which of them it keeps in its folder `sources`."""
 
 import ast
+import inspect
 import itertools
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+import textwrap
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
 from friedmann.jobs.running.frames import frame_name, frame_text, reading_options
-from friedmann.jobs.running.functions import functions_text
 from friedmann.jobs.running.settings import PYTHON_OBJECT, JobSettings
 from friedmann.report.paths import path_from
 from friedmann.storage import sha256
 from friedmann.tables.frames import is_frame
+from friedmann.usercode.identity import identity, outside_values
 
 FOLDER = "sources"
 
@@ -34,10 +38,11 @@ class Sources:
     specs: Mapping[str, str]
 
     @classmethod
-    def of(cls, settings: JobSettings, subject: object, frames: Sequence[Any] = ()) -> Self:
+    def of(cls, settings: JobSettings, objects: Sequence[object], frames: Sequence[Any] = ()) -> Self:
+        """`objects` are the models, datasets or simulator."""
         families = [_with_imports(path) if path.suffix == ".py" else [path] for path in settings.files()]
         hashes = {path: sha256(path) for family in families for path in family}
-        functions = functions_text([subject, getattr(settings, "method", ())], hashes.keys())
+        functions = _functions_text([*objects, getattr(settings, "method", ())], hashes.keys())
         texts, specs = {"functions.txt": functions} if functions else {}, {}
         for frame in filter(is_frame, frames):
             name = frame_name(frame)
@@ -107,6 +112,21 @@ class Kept:
             for path, known in self.sources.hashes.items()
         ]
         return {"files": files}
+
+
+def _functions_text(objects: object, kept: Collection[Path]) -> str:
+    """The user's code in some objects, with the numbers that it uses, unless its file is `kept` whole."""
+    parts = []
+    for found in identity(objects).code:
+        with suppress(OSError, TypeError):  # Python does not have its source
+            file = Path(inspect.getfile(found))
+            if file.resolve() not in kept and not inspect.ismodule(found):
+                used = outside_values(found) if inspect.isfunction(found) else {}
+                numbers = "".join(
+                    f"{name} = {each}\n" for name, each in used.items() if isinstance(each, Real)
+                )
+                parts.append(f"# {file.name}\n{numbers}{textwrap.dedent(inspect.getsource(found))}")
+    return "\n".join(dict.fromkeys(parts))
 
 
 def _with_imports(script: Path) -> list[Path]:

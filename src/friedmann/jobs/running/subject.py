@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -26,10 +26,12 @@ from friedmann.jobs.running.settings import (
     refuse_python_objects,
 )
 from friedmann.problem.define import DataSpec, PriorSpec, as_list, define, read_choices
+from friedmann.problem.identities import is_code
 from friedmann.problem.problem import Problem
 from friedmann.storage import fingerprint
 from friedmann.tables.frames import is_frame
 from friedmann.tables.matrices import read_numbers
+from friedmann.usercode.identity import identity
 from friedmann.usercode.loading import load_object, split_spec
 
 Priors: TypeAlias = Mapping[str, PriorSpec] | None
@@ -73,6 +75,13 @@ def title(subject: Subject) -> str:
     if isinstance(subject, Experiment):
         return subject.name
     return f"{subject.model.name} on {', '.join(dataset.facts.name for dataset in subject.data)}"
+
+
+def code_of(subject: Subject) -> list[object]:
+    """All of it that may be the user's code."""
+    if isinstance(subject, Experiment):
+        return [subject.simulator]
+    return [subject.model, *filter(is_code, subject.data)]
 
 
 def subject_of(settings: ProblemSettings) -> Subject:
@@ -143,20 +152,16 @@ def model_setting(model: str | Model, chosen: Iterable[str] = ()) -> dict[str, s
     """
     if not isinstance(model, Model):
         return {"model": os.fspath(model)}
-    if formula := formula_of(model):
-        key, text = formula
-        plain = replace(FORMULAS[key](text), history=model.history)
-    else:
-        key, text, plain = "model", model.name, MODELS.get(model.name)  # type: ignore[assignment]
+    key, text = formula_of(model) or ("model", model.name)
+    plain = FORMULAS[key](text) if key in FORMULAS else MODELS.get(text)
     with suppress(InputError):
-        if plain and (_alike(model, plain) or _alike(model, extended(plain, chosen))):
+        if plain and (_digest(model) == _digest(plain) or _digest(model) == _digest(extended(plain, chosen))):
             return {key: text}
     return {"model": PYTHON_OBJECT + model.name}
 
 
-def _alike(model: Model, other: Model) -> bool:
-    names = {field.name for field in fields(Model)} - {"breaks", "labels"}
-    return all(getattr(model, name) == getattr(other, name) for name in names)
+def _digest(model: Model) -> str:
+    return identity(model, ignoring=("breaks", "labels")).digest
 
 
 def data_setting(spec: DataSpec, companions: Sequence[Dataset] = ()) -> str:

@@ -8,7 +8,16 @@ from friedmann.errors import InputError
 from friedmann.report.chains import RunSource
 from friedmann.report.comparison import notes, tables
 from friedmann.report.comparison.ranking import Ranking, rank
-from friedmann.report.comparison.runs import Entry, FailedRun, Run, by_data, fitted, read_runs, with_cells
+from friedmann.report.comparison.runs import (
+    Entry,
+    FailedRun,
+    Run,
+    by_data,
+    fitted,
+    model_difference,
+    read_runs,
+    with_cells,
+)
 from friedmann.report.comparison.selection import CROWDED, contour_figures, legible
 from friedmann.report.comparison.tables import Row
 from friedmann.report.comparison.tension import Shift, shift
@@ -41,6 +50,10 @@ class Comparison:
         from friedmann.report.terminal import as_printed
 
         return as_printed(self.report)
+
+
+def _one_model(run: Run, other: Run) -> bool:
+    return not model_difference(run.posterior, other.posterior)
 
 
 def _results(runs: Sequence[Run]) -> Overlay:
@@ -92,7 +105,7 @@ def _compared(entries: Sequence[Entry], parameters: Sequence[str], title: str = 
         if isinstance(first, Run)
         for run in fitted(others)
     }
-    pairs = (pair for pair in combinations(runs, 2) if pair[0].model == pair[1].model)
+    pairs = (pair for pair in combinations(runs, 2) if _one_model(*pair))
     shifts = [shift(run, first) for first, run in pairs if run.record.hashes != first.record.hashes]
     rows = [tables.row_of(e, rankings.get(e.name) if isinstance(e, Run) else None) for e in entries]
     headline: list[Block] = [tables.main_table(groups, names, rankings), tables.chi2_table(groups)]
@@ -133,16 +146,17 @@ def _require_partners(entries: Sequence[Entry]) -> None:
         if any(sorted(cell.data) == sorted(run.data) or cell.model == run.record.model for cell in missing):
             continue
         others = [other for other in runs if other is not run]
-        if not any(run.record.hashes == other.record.hashes or run.model == other.model for other in others):
+        if not any(run.record.hashes == other.record.hashes or _one_model(run, other) for other in others):
             ours, theirs = ", ".join(run.data), ", ".join(others[0].data)
             cause = (
-                f"both are named {ours}, but their numbers differ"
+                f"both are named {ours}, but their numbers differ, or their code"
                 if ours == theirs
                 else f"{ours} against {theirs}"
             )
+            models = model_difference(run.posterior, others[0].posterior)
             raise InputError(
-                f"Cannot rank {run.name} and {others[0].name}: they fit different data ({cause}). "
-                "Fit both models to the same data, or one model to both to see its shifts."
+                f"Cannot rank {run.name} and {others[0].name}: they fit different data ({cause}), and "
+                f"{models}. Fit both models to the same data, or one model to both to see its shifts."
             )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from friedmann.errors import InputError, unknown_name
+from friedmann.errors import unknown_name
 from friedmann.report.chains import file_name
 from friedmann.report.comparison.overview import compare_runs
 from friedmann.report.comparison.runs import with_cells
@@ -13,7 +13,7 @@ from friedmann.report.figures.histories import history_csv, history_figure, shar
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
 from friedmann.report.figures.style import render
-from friedmann.report.folder import SUMMARY, writing
+from friedmann.report.folder import writing
 from friedmann.report.page import Table
 from friedmann.report.record import Record
 from friedmann.report.tables import chosen_parameters
@@ -35,8 +35,6 @@ def redraw(
     """Write every figure of runs or grids, overlaid, into the plain folder `out`. Returns the files."""
     if suffix not in _SUFFIXES:
         raise unknown_name("figure format", suffix, _SUFFIXES)
-    if (out / SUMMARY).exists():
-        raise InputError(f"{out} holds a run, whose own figures must stay. Choose another folder.")
     everything, cells = Overlay.of(folders), with_cells(folders)
     results, names = legible(everything), chosen_parameters(everything.posteriors, parameters)
     figures = residual_figures(results, width)

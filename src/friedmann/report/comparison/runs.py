@@ -1,6 +1,6 @@
 """The runs that a comparison is made of."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from friedmann.parameters.priors import Gaussian
 from friedmann.report.chains import RunSource, load_preferred, read_summary
 from friedmann.report.figures.overlay import numbered
 from friedmann.report.record import Record
+from friedmann.usercode.identity import stamps_differ
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,6 @@ class Run:
         return Record.of(self.posterior)
 
     @property
-    def model(self) -> tuple[str, str]:
-        return self.record.model, self.record.description
-
-    @property
     def data(self) -> list[str]:
         return [data.name for data in self.record.data]
 
@@ -74,6 +71,24 @@ class Run:
 
 
 Entry: TypeAlias = Run | FailedRun
+
+
+def model_difference(first: Posterior, second: Posterior) -> str:
+    """Why two fits are not of one model, in words; empty if they are. Priors may differ."""
+    ours, theirs = Record.of(first), Record.of(second)
+    if ours.model != theirs.model:
+        return f"they are of {ours.model} and {theirs.model}"
+    # Only data on growth switch on a test of gravity.
+    built_in = first.model and second.model and not (ours.growth and theirs.growth)
+    if ours.description != theirs.description or (not built_in and stamps_differ(ours.stamp, theirs.stamp)):
+        return f"{ours.model} is not the same in both, in its code or in what that reads"
+    # The data decide which other parameters a fit has, but one with no Omega_k is flat.
+    one, other = ({"Omega_k": 0.0, **p.fixed, **dict.fromkeys(p.sampled)} for p in (first, second))
+    for name in one:
+        if other.get(name, one[name]) != one[name]:
+            roles = ["free" if each[name] is None else f"{each[name]:g}" for each in (one, other)]
+            return f"{name} is {roles[0]} in one and {roles[1]} in the other"
+    return ""
 
 
 def _ending(path: Path, depth: int) -> str:
@@ -101,9 +116,12 @@ def _read(name: str, source: RunSource) -> Run:
     if isinstance(source, Posterior):
         return Run(name, posterior, [c.name for c in posterior.checks if not c.passed], posterior.remarks)
     summary = read_summary(source)
+    return Run(name, posterior, _failed_checks(summary), summary["remarks"])
+
+
+def _failed_checks(summary: Mapping[str, Any]) -> list[str]:
     checks = [*summary["checks"], *(c for result in summary["results"].values() for c in result["checks"])]
-    failed = dict.fromkeys(check["name"] for check in checks if not check["passed"])
-    return Run(name, posterior, list(failed), summary["remarks"])
+    return list(dict.fromkeys(check["name"] for check in checks if not check["passed"]))
 
 
 def with_cells(sources: Sequence[RunSource]) -> list[RunSource | FailedRun]:
@@ -119,6 +137,17 @@ def with_cells(sources: Sequence[RunSource]) -> list[RunSource | FailedRun]:
             failed = replace(failed, reason=reasons.get(failed.name, failed.reason))
             cells.append(Path(source).expanduser() / row["run"] if row["run"] else failed)
     return cells
+
+
+def failed_runs(folders: Sequence[Path]) -> dict[str, str]:
+    """Why each run or cell that failed a check, or was not fitted, did so."""
+    failed = {}
+    for cell in with_cells(folders):
+        if isinstance(cell, FailedRun):
+            failed[cell.name] = cell.reason
+        elif not isinstance(cell, Posterior) and (names := _failed_checks(summary := read_summary(cell))):
+            failed[summary["title"]] = f"This run failed: {', '.join(names)}."
+    return failed
 
 
 def read_runs(sources: Sequence[RunSource | FailedRun]) -> list[Entry]:

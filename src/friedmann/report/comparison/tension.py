@@ -13,7 +13,7 @@ from friedmann.inference.posterior import Posterior
 from friedmann.parameters.priors import Gaussian
 from friedmann.report.chains import RunSource, load_preferred
 from friedmann.report.comparison.independence import shared_data
-from friedmann.report.comparison.runs import Run
+from friedmann.report.comparison.runs import Run, model_difference
 from friedmann.report.record import Record
 
 
@@ -73,9 +73,8 @@ def tension(first: RunSource, second: RunSource, parameters: Sequence[str] = ())
     does (Raveri & Doux 2021, arXiv:2105.03324). By default it takes all the parameters that both measure.
     """
     pair = load_preferred(first), load_preferred(second)
-    ours, theirs = map(Record.of, pair)
-    if (ours.model, ours.description) != (theirs.model, theirs.description):
-        raise InputError(f"A tension is between data in one model, not in {ours.model} and {theirs.model}.")
+    if reason := model_difference(*pair):
+        raise InputError(f"A tension is between data in one model, and these fits have two: {reason}.")
     if reason := shared_data(*pair):
         raise InputError(f"These fits are not independent, so their distance is no tension: {reason}.")
     names = list(dict.fromkeys([parameters] if isinstance(parameters, str) else parameters)) or _common(*pair)
