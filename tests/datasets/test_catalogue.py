@@ -1,4 +1,5 @@
 import ast
+import inspect
 import os
 import pickle
 import re
@@ -14,8 +15,9 @@ import friedmann as fr
 from friedmann.datasets.catalogue import CATALOGUE
 from friedmann.datasets.loading import load_dataset
 from friedmann.datasets.overlap import require_compatible
-from friedmann.datasets.reduction import dependencies, reduced, source_files
+from friedmann.datasets.reduction import reduced
 from friedmann.report.text.bibliography import entries
+from friedmann.usercode.identity import identity
 
 
 def best_fit(problem, start, method="Powell", tol=1e-9):
@@ -140,7 +142,9 @@ def test_a_reduction_is_renewed_when_any_code_that_it_uses_changes(data_folder, 
     used = set()
 
     def spy(name, files, reduce):
-        used.update(path.name for path in source_files(dependencies(reduce)))
+        found = identity(reduce, our_code=True)
+        assert not found.unknown
+        used.update(Path(inspect.getfile(each)).name for each in found.code)
         return reduced(name, files, reduce)
 
     monkeypatch.setattr("friedmann.datasets.surveys.supernova_samples.reduced", spy)

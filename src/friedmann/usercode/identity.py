@@ -216,11 +216,7 @@ class _Walk:
             return [hashlib.sha256(thing).hexdigest()]
         if kind is np.ndarray and not thing.dtype.hasobject:
             return [str(thing.dtype), str(thing.shape), fingerprint(thing)]
-        unknown = len(self.unknown)
-        parts = [self.digest(part) for part in self._contents(thing)]
-        # What is left of a library's object that holds a lock or a terminal may change from run to run.
-        lost = self.our_code and len(self.unknown) > unknown and not _is_ours(kind.__module__)
-        return [kind.__name__] if lost and kind.__module__ not in sys.stdlib_module_names else parts
+        return [self.digest(part) for part in self._contents(thing)]
 
     def _contents(self, thing: Any) -> Iterable[Any]:
         from cloudpickle import Pickler
