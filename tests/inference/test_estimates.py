@@ -4,7 +4,6 @@ from scipy import stats
 
 import friedmann as fr
 from friedmann.inference.digits import percent
-from friedmann.inference.estimates import Estimate
 from friedmann.inference.posterior import posterior_from_samples
 from friedmann.inference.prior_limits import prior_limits
 from friedmann.inference.target import Target
@@ -36,8 +35,6 @@ def test_a_posterior_against_an_edge_is_a_one_sided_limit(peak):
         "lower",
         pytest.approx(-found["x"].upper95, 0.01),
     )
-    from_moments = Estimate.from_moments(truth.mean(), truth.std(), (0, 5))
-    assert (from_moments.limit, from_moments.upper95) == ("upper", pytest.approx(truth.ppf(0.95), rel=0.01))
 
 
 @pytest.mark.parametrize("truth", [cut(0.1, 0.04), cut(2, 0.1), stats.lognorm(0.4, scale=0.1)])
@@ -53,7 +50,7 @@ def test_a_posterior_clear_of_its_edges_has_a_central_interval(truth):
 )
 def test_a_posterior_that_is_its_prior_is_no_measurement(prior, truth):
     estimate = posterior(prior, truth)[1]["x"]
-    assert (estimate.lower95, estimate.upper95, estimate.limit, str(estimate)) == (
+    assert (estimate.lower95, estimate.upper95, estimate.limit, estimate.interval95) == (
         *[None] * 3,
         "unconstrained",
     )
@@ -71,7 +68,11 @@ def test_an_edge_is_remarked_only_when_reached_and_with_its_effect_on_the_eviden
 
 def test_a_posterior_prints_in_a_few_lines_with_its_limits():
     found = posterior(fr.Uniform(0, 5), cut(0, 0.04), remarks=("Mind this.",))[1]
-    assert repr(found).splitlines() == ["Posterior (exact)", "  x  < 0.078 (95%)", "Mind this."]
+    assert repr(found).splitlines() == [
+        "Posterior (exact)",
+        "  x  0.0317 ± 0.0242, < 0.078 (95%)",
+        "Mind this.",
+    ]
 
 
 def test_shares_print_as_people_write_them():
@@ -84,12 +85,56 @@ def test_a_gaussian_prior_that_does_the_measuring_is_remarked_unless_it_is_a_cal
     assert prior_limits(*fit, customary=["x"]) == ()
 
 
-@pytest.mark.parametrize(("peak", "limit"), [(1.5, "upper"), (1.85, None)])
-def test_limits_begin_where_getdists_do(peak, limit):
-    """wa of DESI with the CMB ends like the second of these, and DESI quotes its mean."""
-    found = posterior(fr.Uniform(0, 9), cut(peak, 1, high=9))[1]
+@pytest.mark.parametrize(
+    ("below", "above"),
+    [
+        (1.5, 7),
+        (1.85, 7),
+        (7, 1.4),
+        (0, 1.7),
+        (0, 2.3),
+        (1, 1.7),
+        (1.7, 1.7),
+        (1.55, 2.1),
+        (1, 2.4),
+        (2.2, 2.2),
+    ],
+)
+def test_limits_are_getdists_for_edges_this_many_sigma_from_the_peak(below, above):
+    found = posterior(fr.Uniform(-below, above), stats.truncnorm(-below, above))[1]
     theirs = found.to_getdist().getMargeStats().parWithName("x").limits[1]
-    assert (found["x"].limit, theirs.onetail_upper) == (limit, limit is not None)
+    ours = found["x"].measured, found["x"].limit == "upper", found["x"].limit == "lower"
+    assert ours == (theirs.twotail, theirs.onetail_upper, theirs.onetail_lower)
+
+
+def mixture(*modes):
+    return stats.Mixture(
+        [stats.Normal(mu=mean, sigma=sd) for mean, sd, _ in modes], weights=[m[2] for m in modes]
+    )
+
+
+@pytest.mark.parametrize(
+    "modes",
+    [
+        [(-0.96, 0.2, 0.5), (0.96, 0.2, 0.5)],
+        [(-3.0, 1.0, 0.5), (6.0, 0.02, 0.5)],
+        [(-8.0, 0.1, 0.02), (1.0, 0.5, 0.68), (7.0, 0.6, 0.3)],
+    ],
+)
+def test_separate_modes_are_given_apart(modes):
+    points = mixture(*modes).sample((COUNT, 1), rng=np.random.default_rng(0))
+    target = Target(ParameterSpace({"x": fr.Uniform(-10, 10)}))
+    found = posterior_from_samples("exact", target, points, np.ones(COUNT))["x"]
+    np.testing.assert_allclose([(m.mean, m.sd, m.share) for m in found.modes], modes, rtol=0.1)
+    assert str(found).count("±") == 1 + len(modes)
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [stats.uniform(), stats.arcsine(), stats.lognorm(2), stats.cauchy(), stats.dgamma(1.2), stats.expon()],
+)
+def test_spikes_tails_and_dips_are_no_modes(truth):
+    assert posterior(fr.Gaussian(0, 1e6), truth)[1]["x"].modes == ()
 
 
 def test_a_low_plateau_that_runs_into_an_edge_gives_a_limit():
@@ -99,4 +144,4 @@ def test_a_low_plateau_that_runs_into_an_edge_gives_a_limit():
 
 def test_a_limit_that_the_prior_alone_would_give_is_no_limit():
     _, found = posterior(fr.Uniform(0, 1), stats.trapezoid(0, 0.92))
-    assert (found["x"].limit, found["x"].upper95, str(found["x"])) == (None, None, "unconstrained")
+    assert (found["x"].limit, found["x"].upper95, found["x"].interval95) == (None, None, "unconstrained")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import friedmann as fr
+from friedmann.inference.estimates import estimates_from_samples
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +21,7 @@ def posterior(problem):
 
 def assert_matches(points, weights, posterior):
     for name, column in zip(posterior.sampled, points.T, strict=True):
-        found, expected = type(posterior[name]).from_samples(column, weights), posterior[name]
+        found, expected = estimates_from_samples({name: column}, weights, {})[name], posterior[name]
         assert (found.mean, found.sd) == pytest.approx((expected.mean, expected.sd), abs=0.2 * expected.sd)
 
 

@@ -90,6 +90,18 @@ def test_parameters_that_their_priors_hold_cost_no_degree_of_freedom():
     assert "for 3 degrees" in checks(fit("lcdm", data))["goodness of fit"].detail
 
 
+@pytest.mark.parametrize("others", [[], ["desi-dr2"]])
+@pytest.mark.parametrize(
+    ("power", "factor", "passed"), [(1, 1, True), (1, 1.7, True), (1, 10, False), (2, 1, False)]
+)
+def test_errors_that_are_plainly_too_large_fail(power, factor, passed, others):
+    z = np.linspace(0.1, 2, 31)
+    rate, sigma = 70 * np.sqrt(0.3 * (1 + z) ** 3 + 0.7), np.full(31, 5.0)
+    rate += sigma * np.random.default_rng(0).standard_normal(31)
+    posterior = fit("lcdm", [fr.hubble_data(z, rate, factor * sigma**power), *others])
+    assert failed(posterior) == ["goodness of fit"] * (not passed)
+
+
 def test_a_model_with_no_free_parameter_is_scored():
     milne = fr.formula_model("Omega_k*(1+z)**2")
     posterior = solve(problem := fr.define(milne, "union3", fixed={"Omega_k": 1}))

@@ -167,14 +167,14 @@ def test_a_limit_and_its_remark_reach_every_output(tmp_path, capsys):
         "{lower95:.4f} to {upper95:.4f}".format(**result["Omega_m"]),
     )
     outputs = {
-        printed: f"< -{limit} (95%)",
+        printed: f"< -{limit}",
         repr(fr.load(tmp_path)): f"< -{limit} (95%)",
-        Page(tmp_path).text: f"< −{limit} (95%)",
-        (tmp_path / "table.tex").read_text(): rf"$< -{limit}$ (95\%)",
+        Page(tmp_path).text: f"< −{limit}",
+        (tmp_path / "table.tex").read_text(): f"$< -{limit}$",
     }
     for text, expected in outputs.items():
         assert expected in text and "reaches the prior's edge" in " ".join(text.split())
-    assert sum(interval in text for text in outputs) == 3
+    assert all(interval in text for text in outputs)
 
 
 def test_a_fit_with_no_free_parameter_has_every_output(tmp_path, revtex):

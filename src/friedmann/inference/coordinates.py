@@ -60,7 +60,7 @@ class Scaled:
     def log_posterior(self, scaled: Array) -> Array:
         return np.asarray(self.log_prior(scaled) + self.log_likelihood(scaled))
 
-    def living_points(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
+    def finite_points(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
         """`count` prior draws with a finite likelihood, and their ln L."""
         found, log_likelihoods = [], []
         for _ in range(50):

@@ -28,8 +28,8 @@ class _Gaussians(NamedTuple):
         """ln of each component's share times its density, up to a constant; shape (K, N)."""
         roots = np.linalg.cholesky(self.covariances)
         whitened = np.linalg.inv(roots) @ (points.T - self.means[:, :, None])
-        heights = np.log(self.shares) - np.linalg.slogdet(roots)[1]
-        return np.asarray(heights[:, None] - np.einsum("kin,kin->kn", whitened, whitened) / 2)
+        log_peaks = np.log(self.shares) - np.linalg.slogdet(roots)[1]
+        return np.asarray(log_peaks[:, None] - np.einsum("kin,kin->kn", whitened, whitened) / 2)
 
     def log_density(self, points: Array) -> Array:
         terms = self.log_terms(points)

@@ -1,7 +1,7 @@
-"""One marginal posterior in a few numbers: a measurement, a 95% limit, or neither."""
+"""One marginal posterior in a few numbers: its moments, its 95% interval or limit, and its modes."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Literal, TypeAlias
 
@@ -13,13 +13,15 @@ from friedmann.inference.weights import effective_size, resample
 
 Ends: TypeAlias = tuple[float | None, float | None]
 _Quantiles: TypeAlias = Callable[[Array], Array]
+_Coordinate: TypeAlias = Callable[[float | Array], Array]
 
 _GAUSSIAN_84TH, _GAUSSIAN_975TH = 0.994458, 1.959964
-# The mass next to an end, and the mass after that, whose mean densities are compared.
+# The mass next to an end, and the mass after that, from which the density at the end is extrapolated.
 _OUTERMOST, _NEXT = 0.03, 0.06
-# A Gaussian that is cut at 1.67σ, where its shortest 95% interval then ends, has these densities in its
-# outermost mass: 0.31 of the peak's, and 0.68 of the next mass's. The second is lowered for its noise.
-_OF_PEAK, _OF_NEXT = 0.306, 0.58
+# GetDist gives no 95% limit if the density at both ends is above this share of the peak: exp(−1.96²/2).
+_OF_PEAK = 0.1465
+# A density that doubles from the outermost mass to the next starts at zero.
+_STEEP = 0.5
 # A plateau that runs into the end counts, however far below the peak.
 _PLATEAU = 0.8
 # The prior's own 95% limit excludes 5% of its range. One that excludes hardly more says nothing of the data.
@@ -27,6 +29,22 @@ _LEAST_EXCLUDED = 0.1
 # With fewer effective samples, the last sample says nothing of where the posterior ends.
 _FEWEST = 1000
 _MONOTONIC = 0.995
+# Modes are separate if the density between them is this much below the typical one of each. Two equal
+# Gaussians are then 4.3σ apart.
+_VALLEY = 0.25
+_SAMPLES_PER_SLICE, _MOST_SLICES = 40, 400
+
+
+@dataclass(frozen=True)
+class Mode:
+    """One of several separate modes, with its share of the posterior."""
+
+    mean: float
+    sd: float
+    share: float
+
+    def __str__(self) -> str:
+        return f"{plus_minus(self.mean, self.sd)} ({self.share:.0%})"
 
 
 @dataclass(frozen=True)
@@ -38,6 +56,7 @@ class Estimate:
         lower95, upper95: The central 95% interval. Where the posterior lies against one end of its prior,
             that side is None and the other holds the one-sided 95% limit. Against both, both are None.
         limit: Which side holds a one-sided limit, if either does.
+        modes: In rising order, if the posterior has separate ones. The mean may then lie in none of them.
     """
 
     mean: float
@@ -48,6 +67,11 @@ class Estimate:
     lower95: float | None
     upper95: float | None
     limit: Literal["upper", "lower"] | None
+    modes: tuple[Mode, ...] = ()
+
+    def __post_init__(self) -> None:
+        modes = (Mode(**mode) if isinstance(mode, Mapping) else mode for mode in self.modes)  # from JSON
+        object.__setattr__(self, "modes", tuple(modes))
 
     @property
     def measured(self) -> bool:
@@ -61,44 +85,21 @@ class Estimate:
 
     @property
     def interval95(self) -> str:
-        """Such as "0.28 to 0.32"; empty unless it is measured."""
-        if self.lower95 is None or self.upper95 is None:
-            return ""
-        return f"{bound(self.lower95, self.sd)} to {bound(self.upper95, self.sd)}"
+        """Such as "0.28 to 0.32", "< 0.079" or "unconstrained"."""
+        ends = [bound(end, self.sd) for end in (self.lower95, self.upper95) if end is not None]
+        return {"upper": "< ", "lower": "> ", None: ""}[self.limit] + " to ".join(ends) or "unconstrained"
 
     def __str__(self) -> str:
-        if self.one_sided is not None:
-            return f"{'<' if self.limit == 'upper' else '>'} {bound(self.one_sided, self.sd)} (95%)"
-        return plus_minus(self.mean, self.sd) if self.measured else "unconstrained"
+        moments = plus_minus(self.mean, self.sd)
+        if self.modes:
+            return f"{moments}, in separate modes: {' or '.join(map(str, self.modes))}"
+        return moments if self.measured else f"{moments}, {self.interval95}" + " (95%)" * bool(self.limit)
 
     @classmethod
     def gaussian(cls, mean: float, sd: float) -> "Estimate":
         mean, sd = float(mean), float(sd)
         one, two = _GAUSSIAN_84TH * sd, _GAUSSIAN_975TH * sd
         return cls(mean, sd, mean, mean - one, mean + one, mean - two, mean + two, None)
-
-    @classmethod
-    def from_samples(cls, samples: Array, weights: Array) -> "Estimate":
-        """For a quantity that no prior's edge is known to cut."""
-        return _estimate(*_moments(samples, weights), _quantiles(samples, weights), (False, False))
-
-    @classmethod
-    def from_moments(cls, mean: float, sd: float, ends: Ends, logarithmic: bool = False) -> "Estimate":
-        """From the distribution of greatest entropy with these moments within the ends: a cut Gaussian."""
-        low, high = ends
-        if low is None or high is None or not (low < mean < high and 0 < sd < np.inf):
-            return cls.gaussian(mean, sd)
-        span = max((low - mean) / sd, -12), min((high - mean) / sd, 12)
-        if min(-span[0], span[1]) > 3.5:
-            return cls.gaussian(mean, sd)
-        edges = np.linspace(*span, 2001)
-        cumulative = np.append(0, np.cumsum(_greatest_entropy((edges[1:] + edges[:-1]) / 2)))
-
-        def quantiles(shares: Array) -> Array:
-            return np.asarray(mean + sd * np.interp(shares, cumulative, edges))
-
-        against = _against(quantiles, ends, np.log if logarithmic else np.asarray)
-        return _estimate(mean, sd, quantiles, against)
 
 
 def _moments(samples: Array, weights: Array) -> tuple[float, float]:
@@ -113,51 +114,67 @@ def _quantiles(samples: Array, weights: Array) -> _Quantiles:
     return lambda shares: np.asarray(ordered[np.searchsorted(cumulative, shares * cumulative[-1])])
 
 
-def _estimate(mean: float, sd: float, quantiles: _Quantiles, against: tuple[bool, bool]) -> Estimate:
+def _estimate(samples: Array, weights: Array, quantiles: _Quantiles, against: tuple[bool, bool]) -> Estimate:
     tail = 0.05 if any(against) else 0.025
     median, lower, upper, first, last = quantiles(np.array([0.5, 0.16, 0.84, tail, 1 - tail])).tolist()
     interval = None if against[0] else first, None if against[1] else last
-    if against[0] == against[1]:
-        return Estimate(float(mean), float(sd), median, lower, upper, *interval, None)
-    return Estimate(
-        float(mean), float(sd), median, lower, upper, *interval, "upper" if against[0] else "lower"
+    estimate = Estimate(*_moments(samples, weights), median, lower, upper, *interval, None)
+    return (
+        estimate if against[0] == against[1] else replace(estimate, limit="upper" if against[0] else "lower")
     )
 
 
-def _against(quantiles: _Quantiles, ends: Ends, flat: Callable[[float | Array], Array]) -> tuple[bool, bool]:
-    """Whether the shortest 95% interval reaches each end, in the coordinate where the prior is flat.
+def _against(quantiles: _Quantiles, ends: Ends, flat: _Coordinate) -> tuple[bool, bool]:
+    """Which ends the posterior lies against, by GetDist's rule, in the coordinate where the prior is flat.
 
-    For a Gaussian this is GetDist's rule, and so Planck's: the end is within 1.67σ of the peak.
+    It lies against both if it is dense at both. Otherwise it lies against one that the shortest 95% interval
+    touches: one where it is denser than at that interval's other end.
     """
-    starts = np.linspace(0, 0.8, 17)
-    peak_spacing = np.min(flat(quantiles(np.minimum(starts + 0.2, 1))) - flat(quantiles(starts))) / 0.2
-    shares, found = np.array([_OUTERMOST, _OUTERMOST + _NEXT]), []
-    for end, inward in zip(ends, (shares, 1 - shares), strict=True):
-        if end is None:
-            found.append(False)
-            continue
-        # Spacings of quantiles are inverse densities, and are safe where samples coincide.
-        outermost, following = np.abs(np.diff(flat(np.append(end, quantiles(inward))))) / (_OUTERMOST, _NEXT)
-        high = peak_spacing > _OF_PEAK * outermost and following > _OF_NEXT * outermost
-        found.append(bool(high or following > _PLATEAU * outermost))
+
+    def density(start: float | Array, mass: float) -> Array:
+        low, high = flat(quantiles(np.array([start, start + mass])))
+        return np.asarray(mass / (high - low + 1e-300))
+
+    peak = density(np.arange(16) * 0.053, 0.2).max()
+    shares, touches, dense = np.array([_OUTERMOST, _OUTERMOST + _NEXT]), [False, False], [False, False]
+    for side, (end, inward) in enumerate(zip(ends, (shares, 1 - shares), strict=True)):
+        if end is not None:
+            spacings = np.abs(np.diff(flat(np.append(end, quantiles(inward))))) + 1e-300
+            outermost, following = np.divide((_OUTERMOST, _NEXT), spacings)
+            at_end = outermost - (following - outermost) / 3
+            dense[side] = at_end > _OF_PEAK * peak
+            shortest = at_end > density(0.03 if side else 0.93, 0.04) and outermost > _STEEP * following
+            touches[side] = bool(shortest or outermost > _PLATEAU * following)
     low, high = ends
-    if any(found) and low is not None and high is not None:
-        limit, far = (quantiles(np.array([0.95])), high) if found[0] else (quantiles(np.array([0.05])), low)
+    if any(touches) and low is not None and high is not None:
+        limit, far = (quantiles(np.array([0.95])), high) if touches[0] else (quantiles(np.array([0.05])), low)
         if abs((flat(far) - flat(limit)[0]) / (flat(high) - flat(low))) < _LEAST_EXCLUDED:
             return True, True
-    return found[0], found[1]
+    return (True, True) if all(dense) else (touches[0], touches[1])
 
 
-def _greatest_entropy(x: Array) -> Array:
-    """Probabilities ∝ exp(a x + b x²) with mean 0 and variance 1, by damped Newton steps."""
-    features, exponents = np.array([x, x**2 - 1]), np.zeros(2)
-    for _ in range(60):
-        shares = np.exp(exponents @ features - np.max(exponents @ features))
-        shares /= shares.sum()
-        means = features @ shares
-        step = np.linalg.lstsq((features * shares) @ features.T - np.outer(means, means), means)[0]
-        exponents -= step / (1 + np.sqrt(max(step @ means, 0)))
-    return np.asarray(shares)
+def _valleys(edges: Array, flat: _Coordinate) -> list[float]:
+    """Where separate modes meet. `edges` bound slices of equal mass, so a wide slice has a low density."""
+    widths = np.diff(flat(edges))
+    narrower = np.maximum(np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1])
+    for row in sorted(
+        np.flatnonzero(_VALLEY * widths[2:-2] > narrower[2:-2]) + 2, key=lambda row: -widths[row]
+    ):
+        if _VALLEY * widths[row] > max(np.median(widths[:row]), np.median(widths[row + 1 :])):
+            middle = float(edges[row] + edges[row + 1]) / 2
+            return [*_valleys(edges[: row + 1], flat), middle, *_valleys(edges[row + 1 :], flat)]
+    return []
+
+
+def _modes(samples: Array, weights: Array, quantiles: _Quantiles, flat: _Coordinate) -> tuple[Mode, ...]:
+    slices = int(np.clip(effective_size(weights) / _SAMPLES_PER_SLICE, 1, _MOST_SLICES))
+    if not (valleys := _valleys(quantiles((np.arange(slices + 1) + 0.25) / (slices + 0.5)), flat)):
+        return ()
+    parts = (np.searchsorted(valleys, samples) == part for part in range(len(valleys) + 1))
+    return tuple(
+        Mode(*_moments(samples[rows], weights[rows]), float(weights[rows].sum() / weights.sum()))
+        for rows in parts
+    )
 
 
 def _sharp_ends(quantiles: _Quantiles) -> Ends:
@@ -199,15 +216,9 @@ def estimates_from_samples(
             if abs(correlation) > _MONOTONIC:
                 against[name] = against[parent] if correlation > 0 else against[parent][::-1]
     return {
-        name: _estimate(*_moments(samples[name], weights), quantiles[name], against[name]) for name in samples
-    }
-
-
-def estimates_from_moments(
-    moments: Mapping[str, Estimate], ranges: Mapping[str, Ends], logarithmic: Collection[str] = ()
-) -> dict[str, Estimate]:
-    """Means and widths, with the percentiles and limits that the prior's ends imply."""
-    return {
-        name: Estimate.from_moments(each.mean, each.sd, ranges.get(name, (None, None)), name in logarithmic)
-        for name, each in moments.items()
+        name: replace(
+            _estimate(column, weights, quantiles[name], against[name]),
+            modes=_modes(column, weights, quantiles[name], flat[name]),
+        )
+        for name, column in samples.items()
     }

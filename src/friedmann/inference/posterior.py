@@ -9,17 +9,16 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.errors import InputError, unknown_name
+from friedmann.inference import export
 from friedmann.inference.digits import percent, with_noise
-from friedmann.inference.estimates import Ends, estimates_from_moments, estimates_from_samples
+from friedmann.inference.estimates import Ends, estimates_from_samples
 from friedmann.inference.estimates import Estimate as Estimate
 from friedmann.inference.target import Target
 from friedmann.inference.weights import effective_size, resample
-from friedmann.interop import chains
 from friedmann.parameters.labels import Symbol
 from friedmann.parameters.priors import LogUniform
 
 _NEGLIGIBLE = 1e-6
-_LEFT_OUT = " is left out: "
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,7 @@ class Posterior:
         log_posterior: ln prior + ln L at each sample.
         chi2_by_data: Each dataset's χ² at the best fit.
         remarks: What a reader should know that is no failure, such as a prior's edge that is reached.
+        left_out: Those of the remarks that only explain a missing derived quantity, by its name.
         details: A method's own figures, as JSON values.
         diagnostics: A method's own arrays, such as loss curves.
         record: What was fitted to what, as JSON values, so that a stored result can be labelled and compared.
@@ -76,6 +76,7 @@ class Posterior:
     diagnostics: Values = field(default_factory=dict)
     record: Mapping[str, Any] = field(default_factory=dict)
     curves: Values = field(default_factory=dict)
+    left_out: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def sampled(self) -> tuple[str, ...]:
@@ -113,22 +114,30 @@ class Posterior:
 
     def to_pandas(self) -> Any:
         """A DataFrame of the samples, with the columns `weight` and `log_posterior`. Use the weights."""
-        return chains.to_pandas(self.samples, self.require_weights(), self.log_posterior)
+        return export.to_pandas(self.samples, self.require_weights(), self.log_posterior)
 
     def to_arviz(self, seed: int = 0) -> Any:
         """One chain for ArviZ, which has no weights: as many equal draws as there are effective samples."""
         count = round(min(effective_size(self.require_weights()), self.ess or np.inf))
-        return chains.to_arviz(self.resampled(count, seed))
+        return export.to_arviz(self.resampled(count, seed))
 
     def to_getdist(self) -> Any:
         """A GetDist MCSamples with weights, labels and prior ranges."""
         labels = {name: self.symbol(name).getdist for name in self.parameters}
         weights = self.require_weights()
-        return chains.to_getdist(self.samples, weights, self.log_posterior, labels, self.ranges, self.method)
+        return export.to_getdist(self.samples, weights, self.log_posterior, labels, self.ranges, self.method)
 
     def _shown(self) -> tuple[str, list[tuple[str, str]], list[str]]:
         """A title, rows and notes."""
-        rows = [(name, str(estimate)) for name, estimate in self.parameters.items()]
+        rows = [
+            (
+                name,
+                str(each)
+                + f", {each.interval95} (95%)"
+                * (self.weights is not None and each.measured and not each.modes),
+            )
+            for name, each in self.parameters.items()
+        ]
         if self.chi2_min is not None:
             rows.append(("χ² min", f"{self.chi2_min:.2f}"))
         if len(self.chi2_by_data) > 1:
@@ -167,20 +176,15 @@ def _ranges(target: Target) -> tuple[dict[str, Ends], list[str]]:
 def posterior_from_estimates(
     method: str, target: Target, parameters: Mapping[str, Estimate], **fields: Any
 ) -> Posterior:
-    """A Posterior with the target's ranges and labels. `fields` are further fields of Posterior.
-
-    Without samples only the means and widths count, and the rest follows from them and the priors' ends.
-    """
-    ranges, logarithmic = _ranges(target)
-    if "samples" not in fields:
-        parameters = estimates_from_moments(parameters, ranges, logarithmic)
+    """A Posterior with the target's ranges and labels. `fields` are further fields of Posterior."""
+    fields["remarks"] = (*fields.get("remarks", ()), *fields.get("left_out", {}).values())
     labels = {name: label for name, label in target.space.labels.items() if name in parameters}
-    return Posterior(method, parameters, ranges, labels, dict(target.space.fixed), **fields)
+    return Posterior(method, parameters, _ranges(target)[0], labels, dict(target.space.fixed), **fields)
 
 
 def varying(
     target: Target, derived: Values, weights: Array | None, among: str
-) -> tuple[dict[str, Array], list[str]]:
+) -> tuple[dict[str, Array], dict[str, str]]:
     """The derived quantities that vary and are defined at every point `among`, and remarks on the others."""
     kept = {}
     reasons = {
@@ -195,12 +199,7 @@ def varying(
             kept[name] = column
         elif name in target.declared:
             reasons[name] = f"it is {column[0]:.7g} throughout {among}"
-    return kept, [f"{name}{_LEFT_OUT}{reason}." for name, reason in reasons.items()]
-
-
-def is_left_out(remark: str) -> bool:
-    """Whether a remark only explains a missing derived quantity, and so changes the meaning of no number."""
-    return _LEFT_OUT in remark
+    return kept, {name: f"{name} is left out: {reason}." for name, reason in reasons.items()}
 
 
 def posterior_from_samples(
@@ -223,8 +222,7 @@ def posterior_from_samples(
         target, {n: whole[kept] for n, whole in derived.items()}, weights, "the posterior"
     )
     samples |= {name: column for name, column in derived.items() if name not in samples}
-    remarks = (*fields.pop("remarks", ()), *left_out)
     parameters = estimates_from_samples(samples, weights, *_ranges(target), bool(target.space.constraints))
     return posterior_from_estimates(
-        method, target, parameters, samples=samples, weights=weights, remarks=remarks, **fields
+        method, target, parameters, samples=samples, weights=weights, **{"left_out": left_out} | fields
     )

@@ -1,13 +1,8 @@
 """Arithmetic on importance weights."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from friedmann.arrays import Array
-
-# How far a part of the samples may lie from the whole: means in σ, widths in proportion, and ln Z.
-_AGREEMENT = np.array([0.05, 0.05, 0.1])
 
 
 def log_mean(log_weights: Array) -> float:
@@ -60,16 +55,18 @@ def moment_errors(points: Array, weights: Array) -> tuple[float, float]:
     )
 
 
-def agreement(parts: Iterable[tuple[Array, Array]], points: Array, log_weights: Array) -> tuple[bool, str]:
-    """Whether each part (points, log-weights) matches the whole, and the largest gaps in words."""
-    mean, sd = moments(points, normalised(log_weights))
-    gaps = np.zeros(3)
-    with np.errstate(all="ignore"):
-        for own_points, own_weights in parts:
-            own_mean, own_sd = moments(own_points, normalised(own_weights))
-            evidence = log_mean(own_weights) - log_mean(log_weights)
-            gaps = np.maximum(
-                gaps, [np.abs(gap).max() for gap in ((own_mean - mean) / sd, own_sd / sd - 1, evidence)]
-            )
-    words = "{:.3f}σ in means, {:.1%} in widths and {:.3f} in ln Z".format(*gaps)
-    return bool(np.all(gaps < _AGREEMENT)), words
+def pareto_k(weights: Array) -> float:
+    """The shape k̂ of a generalised Pareto distribution fitted to the largest weights (Vehtari et al. 2024).
+
+    Their variance is finite below 0.5, and above 0.7 no practical number of draws converges. The fit is that
+    of Zhang & Stephens (2009), drawn towards 0.5 as if by ten more draws.
+    """
+    largest = np.sort(weights)[-int(np.ceil(min(len(weights) / 5, 3 * np.sqrt(len(weights))))) - 1 :]
+    excess = (largest[largest > largest[0]] - largest[0]) / largest[-1]
+    if (count := len(excess)) < 5:
+        return np.inf
+    grid = np.arange(30 + int(np.sqrt(count))) + 0.5
+    theta = 1 / excess[-1] + (1 - np.sqrt(len(grid) / grid)) / (3 * excess[int(count / 4 + 0.5) - 1])
+    shapes = np.log1p(-np.outer(theta, excess)).mean(axis=1)
+    mean_theta = theta @ normalised(count * (np.log(-theta / shapes) - shapes - 1))
+    return float((np.log1p(-mean_theta * excess).sum() + 10 * 0.5) / (count + 10))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.errors import InputError
+from friedmann.inference.agreement import cross_checked
 from friedmann.inference.methods import Method
 from friedmann.inference.posterior import Posterior
 from friedmann.inference.prior_limits import prior_limits
@@ -96,7 +97,7 @@ def finished(experiment: Experiment, posterior: Posterior, started: float) -> Po
 def report_of(subject: Subject, posteriors: Sequence[Posterior], methods: Sequence[Method]) -> Report:
     report = Report(
         title(subject),
-        posteriors,
+        cross_checked(posteriors),
         headline=[table for posterior in posteriors for table in raw_table(posterior)],
         sections=[section for posterior in posteriors for section in method_sections(posterior)],
         citations=[key for method in methods for key in method.citations],

@@ -11,9 +11,10 @@ from pydantic import Field
 from friedmann.cosmology.model import Model
 from friedmann.datasets.design import Design
 from friedmann.errors import InputError
+from friedmann.inference.agreement import agreement_check
 from friedmann.inference.methods import DEFAULT_NETWORK, METHODS, Method
 from friedmann.inference.posterior import Check, Estimate, Posterior
-from friedmann.inference.simulation.calibration import ON_SIMULATIONS, agreement_check
+from friedmann.inference.simulation.calibration import ON_SIMULATIONS
 from friedmann.inference.simulation.simulator import Simulator
 from friedmann.inference.target import Target
 from friedmann.jobs.fit import checked, finished, report_of

@@ -3,12 +3,19 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from friedmann.datasets.dataset import Dataset
 from friedmann.inference.digits import log_p_of_chi2, sigmas_of_chi2
 from friedmann.inference.posterior import Check
 from friedmann.parameters.priors import Gaussian
 from friedmann.problem.separate_fits import SeparateFit, SeparateFits
 
 _SMALLEST_P = 1e-3
+# Errors are plainly too large if χ² is under this share of its degrees of freedom, and this unlikely.
+_LOW_CHI2, _LOW_CHI2_P = 0.25, 1e-6
+# Data that follow the model to this share of their values are a mock without noise, and test no errors.
+_NO_NOISE = 1e-3
 _FEWEST_SHARED = 0.2
 # Curvatures do not show what is shared through a prior's edge or a one-sided limit, but a rise in χ² does.
 _CLEAR_RISE = 4.0
@@ -54,30 +61,48 @@ def _goodness(fits: SeparateFits, alone: list[SeparateFit]) -> list[Check]:
     One by one as well as summed, because supernovae fit too well and would hide a bad fit to anything else.
     """
     parts = [
-        (dataset.facts.name, fit.chi2, max(points - round(fit.parameters), 0))
+        (dataset, fit, max(points - round(fit.parameters), 0))
         for dataset, fit in zip(fits.problem.datasets, alone, strict=True)
         if (points := dataset.facts.degrees_of_freedom) is not None
     ]
     if not parts:
         return []
-    chi2, freedom = sum(part[1] for part in parts), sum(part[2] for part in parts)
+    chi2, freedom = sum(fit.chi2 for _, fit, _ in parts), sum(count for *_, count in parts)
     p_value = _p_value(chi2, freedom)
     subject = "χ²" if len(alone) == 1 else "With each dataset at its own best fit, χ²"
     detail = f"{subject} = {chi2:.2f} for {freedom} degrees of freedom (p = {p_value:.2g})."
-    poor = [part for part in parts if len(parts) > 1 and not _p_value(*part[1:]) > _SMALLEST_P / len(parts)]
-    detail += "".join(f" {name} alone has χ² = {part:.1f} for {count}." for name, part, count in poor)
-    passed = p_value > _SMALLEST_P and not poor
-    advice = " No point in the priors fits the data: check their units, the priors and the model."
-    return [Check("goodness of fit", passed, detail + advice * (not passed))]
+    poor, too_good = not p_value > _SMALLEST_P, False
+    for dataset, fit, count in parts:
+        high = not _p_value(fit.chi2, count) > _SMALLEST_P / len(parts)
+        low = _errors_too_large(fits, dataset, fit, count)
+        if (high or low) and len(parts) > 1:
+            detail += f" {dataset.facts.name} alone has χ² = {fit.chi2:.1f} for {count}."
+        poor, too_good = poor or high, too_good or low
+    detail += " No point in the priors fits the data: check their units, the priors and the model." * poor
+    detail += too_good * (
+        " The data scatter far less than their errors. Check that those are standard deviations in the "
+        "values' unit, not variances or percentages, and that a covariance is not its inverse or missing."
+    )
+    return [Check("goodness of fit", not (poor or too_good), detail)]
+
+
+def _errors_too_large(fits: SeparateFits, dataset: Dataset, fit: SeparateFit, freedom: int) -> bool:
+    if not fit.chi2 < _LOW_CHI2 * freedom or 1 - _p_value(fit.chi2, freedom) > _LOW_CHI2_P:
+        return False
+    panels = dataset.panels(fits.problem.predictions(fit.point[None]))
+    noise_free = (
+        np.linalg.norm(p.measured - p.predicted) < _NO_NOISE * np.linalg.norm(p.measured) for p in panels
+    )
+    return not (panels and all(noise_free))
 
 
 def _tensions(fits: SeparateFits, joint: SeparateFit, alone: list[SeparateFit]) -> list[Disagreement]:
     """Each dataset against the others, and all of them against the user's Gaussian priors."""
     problem, datasets, tensions = fits.problem, fits.problem.datasets, []
-    for place, fit in enumerate(alone if len(alone) > 2 else alone[: len(alone) - 1]):
-        others = (*datasets[:place], *datasets[place + 1 :])
+    for index, fit in enumerate(alone if len(alone) > 2 else alone[: len(alone) - 1]):
+        others = (*datasets[:index], *datasets[index + 1 :])
         rest = fits.fit(others) if len(others) > 1 else alone[1]
-        sides = f"{datasets[place].facts.name} and {others[0].facts.name if len(others) == 1 else 'the rest'}"
+        sides = f"{datasets[index].facts.name} and {others[0].facts.name if len(others) == 1 else 'the rest'}"
         shared = fit.parameters + rest.parameters - joint.parameters
         tensions.append(Disagreement(sides, joint.chi2 - fit.chi2 - rest.chi2, shared))
     own = {(name, prior) for dataset in datasets for name, prior in dataset.facts.parameters.items()}

@@ -62,8 +62,8 @@ def _cause(problem: Problem, point: Array) -> str:
         cause = "" if faults else _undefined(problem, point)
     if not cause:
         return "".join(faults[:1])
-    place = ", ".join(f"{name} = {value:.4g}" for name, value in zip(problem.names, point, strict=True))
-    return f"{cause} for {place}"
+    values = ", ".join(f"{name} = {value:.4g}" for name, value in zip(problem.names, point, strict=True))
+    return f"{cause} for {values}"
 
 
 def _undefined(problem: Problem, point: Array) -> str:

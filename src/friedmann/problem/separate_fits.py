@@ -29,6 +29,7 @@ class SeparateFit:
 
     chi2: float
     parameters: float
+    point: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class SeparateFits:
         precision, tie = self._gaussian_precision(released), self._tie(problem)
         means = np.array([getattr(prior, "mean", 0.0) for prior in space.priors.values()])
 
-        def height(offsets: Array) -> Array:
+        def log_prob_fn(offsets: Array) -> Array:
             points = self.best + offsets @ self._root.T
             inside, chi2 = np.isfinite(space.log_prior(points)), np.full(len(points), np.inf)
             if inside.any():
@@ -68,7 +69,7 @@ class SeparateFits:
             )
 
         start, rng = np.zeros((1, space.dimension)), np.random.default_rng(0)
-        found = maximise(height, start, np.eye(space.dimension), _TOLERANCE, rng)
+        found = maximise(log_prob_fn, start, np.eye(space.dimension), _TOLERANCE, rng)
         return self._at(problem, self.best + self._root @ found.points[0], precision)
 
     def _tie(self, problem: Problem) -> float:
@@ -81,14 +82,14 @@ class SeparateFits:
     def _at(self, problem: Problem, point: Array, gaussian_precision: Array) -> SeparateFit:
         chi2 = float(problem.chi2(point[None])[0])
         if not problem.names:
-            return SeparateFit(chi2, 0.0)
+            return SeparateFit(chi2, 0.0, point)
         low, high = problem.space.bounds
         precision = self._root.T * (gaussian_precision + 12 / (high - low) ** 2) @ self._root
         # By eigenvalues, since F + P is singular to rounding when the data are in the wrong units.
         strengths, axes = np.linalg.eigh(precision)
         whitening = axes / np.sqrt(np.maximum(strengths, 0) + self._tie(problem))
         gains = np.linalg.eigvalsh(whitening.T @ self._fisher(problem, point) @ whitening).clip(0)
-        return SeparateFit(chi2, float(np.sum(gains / (1 + gains))))
+        return SeparateFit(chi2, float(np.sum(gains / (1 + gains))), point)
 
     def _fisher(self, problem: Problem, point: Array) -> Array:
         """Half the Hessian of χ², by central differences that stay inside the priors' ranges."""

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from friedmann.errors import InputError, unknown_name
-from friedmann.inference.estimates import estimates_from_moments, estimates_from_samples
+from friedmann.inference.estimates import estimates_from_samples
+from friedmann.inference.export import getdist_names
 from friedmann.inference.posterior import Check, Estimate, Posterior
-from friedmann.interop.chains import getdist_names
 from friedmann.parameters.priors import LogUniform
 from friedmann.progress import console
 from friedmann.report.folder import SUMMARY
@@ -125,27 +125,28 @@ def load(folder: str | os.PathLike[str], method: str | None = None) -> Posterior
     }
     header |= {name: arrays.get(name) for name in _ARRAYS}
     unknown = dict.fromkeys(("lower95", "upper95", "limit"))
+    lacking = {name for each in header["parameters"].values() for name in {*unknown, "modes"} - each.keys()}
     header["parameters"] = {name: Estimate(**unknown | each) for name, each in header["parameters"].items()}
     header["ranges"] = {name: tuple(ends) for name, ends in header["ranges"].items()}
     header["checks"] = tuple(Check(**check) for check in header["checks"])
     header["remarks"] = tuple(header["remarks"])
-    return _from_format_1(Posterior(**header), summary) if first_format else Posterior(**header)
+    posterior = Posterior(**header)
+    if first_format:
+        posterior = replace(posterior, record=record_from_summary(posterior, summary))
+    return _completed(posterior, lacking) if lacking else posterior
 
 
-def _from_format_1(posterior: Posterior, summary: dict[str, Any]) -> Posterior:
-    """Add the record, and the 95% intervals and limits."""
-    posterior = replace(posterior, record=record_from_summary(posterior, summary))
-    record, ranges = Record.of(posterior), posterior.ranges
-    logs = [name for name, prior in record.prior.items() if isinstance(prior, LogUniform)]
-    if posterior.weights is None:
-        return replace(posterior, parameters=estimates_from_moments(posterior.parameters, ranges, logs))
-    found = estimates_from_samples(
-        posterior.samples, posterior.weights, ranges, logs, bool(record.constraints)
-    )
-    parameters = {
-        name: replace(each, lower95=found[name].lower95, upper95=found[name].upper95, limit=found[name].limit)
-        for name, each in posterior.parameters.items()
-    }
+def _completed(posterior: Posterior, lacking: Collection[str]) -> Posterior:
+    """With these fields of each Estimate, which an earlier release did not store."""
+    record, found = Record.of(posterior), {}
+    if posterior.weights is not None:
+        logs = [name for name, prior in record.prior.items() if isinstance(prior, LogUniform)]
+        samples = posterior.samples, posterior.weights, posterior.ranges
+        found = estimates_from_samples(*samples, logs, bool(record.constraints))
+    parameters = {}
+    for name, each in posterior.parameters.items():
+        whole = found.get(name) or Estimate.gaussian(each.mean, each.sd)
+        parameters[name] = replace(each, **{part: getattr(whole, part) for part in lacking})
     return replace(posterior, parameters=parameters)
 
 

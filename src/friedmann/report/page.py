@@ -1,9 +1,10 @@
 """What a report is made of. Every string is plain text, and is escaped wherever it is shown."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from friedmann.inference.estimates import Mode
 from friedmann.inference.methods import method_title
 from friedmann.inference.posterior import Check, Estimate, Posterior
 from friedmann.parameters.labels import Symbol
@@ -25,26 +26,30 @@ class Interval:
 
 @dataclass(frozen=True)
 class Quoted:
-    """An Estimate as papers quote it: to two digits of its error, and as median +above −below if skewed."""
+    """An Estimate as papers quote it, to two digits of its error.
+
+    That is as its modes, as a limit, as median +above −below if skewed, or else as mean ± sd.
+    """
 
     estimate: Estimate
 
 
-# An Estimate shows as mean ± sd or as its limit, a float to four significant digits, and None as a dash.
-Cell: TypeAlias = str | int | float | Estimate | Quoted | Interval | Symbol | None
+# An Estimate shows as mean ± sd, a float to four significant digits, and None as a dash.
+Cell: TypeAlias = str | int | float | Estimate | Mode | Quoted | Interval | Symbol | None
 
 
 @dataclass(frozen=True)
 class Table:
     """Rows of cells under a header. The first cell of a row names it, and a row of one cell is a heading.
 
-    `label` is its key in LaTeX, after "tab:".
+    `label` is its key in LaTeX, after "tab:". The columns `attached` are never parted from those before them.
     """
 
     caption: str
     header: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
     label: str = ""
+    attached: Collection[int] = ()
 
     def is_heading(self, row: Sequence[Cell]) -> bool:
         return len(row) == 1 < len(self.header)
@@ -55,10 +60,11 @@ class Table:
     def split(self, widths: Sequence[float], limit: float) -> "list[Table]":
         """Parts no wider than `limit`, each with the first column, given the width of every column."""
         parts = [[0]]
-        for number in range(1, len(widths)):
-            if len(parts[-1]) > 1 and sum(widths[each] for each in (*parts[-1], number)) > limit:
+        for number in sorted(set(range(1, len(widths))) - set(self.attached)):
+            group = [number, *[number + 1] * (number + 1 in self.attached)]
+            if len(parts[-1]) > 1 and sum(widths[each] for each in (*parts[-1], *group)) > limit:
                 parts.append([0])
-            parts[-1].append(number)
+            parts[-1] += group
 
         def cut(row: Sequence[Cell], part: list[int]) -> Sequence[Cell]:
             return row if self.is_heading(row) else [row[number] for number in part]

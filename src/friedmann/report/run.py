@@ -9,7 +9,6 @@ import jinja2
 import tomli_w
 from markupsafe import Markup
 
-from friedmann.inference.posterior import is_left_out
 from friedmann.processes import Worker
 from friedmann.report.chains import file_name, write_posterior
 from friedmann.report.curves import stored_bands
@@ -64,10 +63,11 @@ def _texts(report: Report, headline: Sequence[Block], sections: Sequence[Section
     leading = max(1, sum(isinstance(block, Table) for block in headline))
     # A failed run must not pass into a paper unnoticed.
     warning = "" if report.passed else report.verdict
+    needless = [remark for posterior in report.posteriors for remark in posterior.left_out.values()]
     texts = {
         "references.bib": bibtex(_citations(report)),
         "table.tex": latex_tables(
-            tables[:leading], warning, [r for r in report.all_remarks if not is_left_out(r)]
+            tables[:leading], warning, [r for r in report.all_remarks if r not in needless]
         ),
     }
     if tables[leading:]:

@@ -1,12 +1,14 @@
 """The tables of a fit."""
 
-from collections.abc import Collection, Mapping, Sequence
-from itertools import zip_longest
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import repeat, zip_longest
 from typing import TYPE_CHECKING
 
 from friedmann.cosmology.standard import STANDARD
 from friedmann.errors import unknown_name
 from friedmann.inference.digits import rounded, with_noise
+from friedmann.inference.estimates import Mode
 from friedmann.inference.methods import method_title
 from friedmann.inference.posterior import Estimate, Posterior
 from friedmann.parameters.labels import Symbol
@@ -58,32 +60,47 @@ def chosen_parameters(posteriors: Collection[Posterior], names: Sequence[str]) -
     return list(dict.fromkeys(names))
 
 
-def results_table(posteriors: Sequence[Posterior]) -> Table:
-    """The methods side by side, or one method with its 95% intervals."""
-    rows: list[list[Cell]] = [
-        [shown, *(posterior.parameters.get(name) for posterior in posteriors)]
-        for name, shown in symbols(posteriors).items()
-    ]
-    rows.append([CHI2_MIN, *(two_decimals(p.chi2_min) for p in posteriors)])
+def results_table(posteriors: Sequence[Posterior], effort: bool = False) -> Table:
+    """Each method's means and widths and, if it has samples, its 95% intervals or limits.
+
+    With `effort`, the rows of `effort_table` follow.
+    """
+    sampled, rows = [p.weights is not None for p in posteriors], list[list[Cell]]()
+
+    def add(name: Cell, cells: Iterable[Cell], intervals: Iterable[Cell] = repeat("")) -> None:
+        columns = zip(cells, intervals, sampled, strict=False)
+        rows.append([name, *(each for *pair, both in columns for each in pair[: 1 + both])])
+
+    add("", map(method_title, posteriors), repeat("95% interval"))
+    for name, shown in symbols(posteriors).items():
+        estimates = [posterior.parameters.get(name) for posterior in posteriors]
+        add(
+            shown,
+            estimates,
+            (
+                each and (Quoted(replace(each, modes=())) if each.limit else each.interval95)
+                for each in estimates
+            ),
+        )
+        for number, modes in enumerate(zip_longest(*(each.modes if each else () for each in estimates)), 1):
+            add(f"  mode {number}", modes)
+    add(CHI2_MIN, (two_decimals(p.chi2_min) for p in posteriors))
     record = Record.of(posteriors[0])
     titles = {data.name: data.shown for data in record.data}
     for name in dict.fromkeys(n for p in posteriors for n in p.chi2_by_data if len(p.chi2_by_data) > 1):
-        rows.append(
-            [f"χ² of {titles.get(name, name)}", *(two_decimals(p.chi2_by_data.get(name)) for p in posteriors)]
-        )
-    rows.append([LOG_EVIDENCE, *(with_noise(p.log_evidence, p.log_evidence_error) for p in posteriors)])
+        add(f"χ² of {titles.get(name, name)}", (two_decimals(p.chi2_by_data.get(name)) for p in posteriors))
+    add(LOG_EVIDENCE, (with_noise(p.log_evidence, p.log_evidence_error) for p in posteriors))
+    for title, *cells in effort_table(posteriors).rows if effort else ():
+        add(title, cells)
     caption = "Posterior means and standard deviations" if posteriors[0].sampled else "The fit"
     caption += f" of {record.model_title} on {record.data_title}." if record.data else "."
-    if not all(estimate.measured for p in posteriors for estimate in p.parameters.values()):
-        caption += " A posterior that lies against an edge of its prior is given as a 95% limit."
+    if any(isinstance(cell, Quoted) for row in rows for cell in row):
+        caption += " A posterior that lies against an edge of its prior has a one-sided 95% limit."
+    if any(isinstance(cell, Mode) for row in rows for cell in row):
+        caption += " Separate modes are given with their shares of the posterior."
     label = "-".join([record.model or "results", *(data.name for data in record.data)])
-    header: list[Cell] = ["", *map(method_title, posteriors)]
-    # Several methods leave no room for it, and have it in `intervals_table`.
-    if len(posteriors) == 1 and posteriors[0].sampled:
-        intervals = [posteriors[0][name].interval95 for name in symbols(posteriors)]
-        header.append("95% interval")
-        rows = [[*row, text] for row, text in zip_longest(rows, intervals, fillvalue="")]
-    return Table(caption, header, [row for row in rows if any(row[1:])], label)
+    attached = [number for number, title in enumerate(rows[0]) if title == "95% interval"]
+    return Table(caption, rows[0], [row for row in rows[1:] if any(row[1:])], label, attached)
 
 
 def two_decimals(value: float | None) -> str | None:
@@ -101,6 +118,8 @@ def effort_table(posteriors: Sequence[Posterior]) -> Table:
 
 
 def _intervals(estimate: Estimate) -> list[Cell]:
+    if estimate.modes:
+        return [Quoted(estimate), None]
     if estimate.lower95 is None or estimate.upper95 is None:
         return [None, Quoted(estimate)]
     ends = (estimate.lower, estimate.upper), (estimate.lower95, estimate.upper95)

@@ -4,14 +4,13 @@ import math
 from collections.abc import Iterator
 
 import rich.table
-from rich import box
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, RenderableType
 from rich.segment import Segments
 from rich.text import Text
 
 from friedmann.report.page import Report, Table
-from friedmann.report.tables import effort_table, results_table
+from friedmann.report.tables import results_table
 from friedmann.report.text.cells import as_text
 
 
@@ -20,24 +19,13 @@ def _text(text: str, style: str = "") -> Text:
     return Text("".join(character if character.isprintable() else " " for character in text), style)
 
 
-def table_view(*tables: Table) -> rich.table.Table:
-    """Tables as one, under the header of the first. Cells fold rather than lose digits."""
-    view = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for column, cell in enumerate(tables[0].header):
-        view.add_column(_text(as_text(cell)), justify="right" if column else "left", overflow="fold")
-    for table in tables:
-        for row in table.rows:
-            view.add_row(*(_text(as_text(cell)) for cell in row))
-        view.add_section()
-    return view
-
-
 def _in_parts(table: Table, console: Console) -> Iterator[RenderableType]:
-    """Rich has no cell that spans columns. A terminal gets the table in parts that fit; a file, whole."""
+    """A terminal gets the table in parts that fit; a file, whole. Rich has no cell that spans columns."""
 
     def widths(part: Table) -> list[int]:
         return [max(cell_len(as_text(cell)) for cell in part.column(n)) + 2 for n in range(len(part.header))]
 
+    indent = "  " * any(map(table.is_heading, table.rows))
     for part in table.split(widths(table), console.width if console.is_terminal else math.inf):
         lines, sizes = [], widths(part)
         for row in (part.header, *part.rows):
@@ -48,7 +36,7 @@ def _in_parts(table: Table, console: Console) -> Iterator[RenderableType]:
             cells = (
                 " " * (size - cell_len(text)) + text for text, size in zip(others, sizes[1:], strict=True)
             )
-            lines.append(_text(set_cell_size(f"  {first}", sizes[0]) + "".join(cells)))
+            lines.append(_text(set_cell_size(indent + first, sizes[0]) + "".join(cells)))
         lines.insert(1, Text("─" * sum(sizes)))
         yield Segments(Text("\n").join(lines).render(console, end="\n"))
 
@@ -71,14 +59,11 @@ def _notes(report: Report) -> rich.table.Table:
 def _parts(report: Report, console: Console) -> Iterator[RenderableType]:
     yield _text(report.title, "bold")
     if report.posteriors:
-        yield table_view(results_table(report.posteriors), effort_table(report.posteriors))
+        yield from _in_parts(results_table(report.posteriors, effort=True), console)
     for block in report.headline:
         if isinstance(block, Table):
             yield _text(block.caption)
-            if block.label or any(map(block.is_heading, block.rows)):
-                yield from _in_parts(block, console)
-            else:
-                yield table_view(block)
+            yield from _in_parts(block, console)
         elif isinstance(block, str):
             yield _text(block)
     if report.all_checks or report.readings or report.all_remarks:

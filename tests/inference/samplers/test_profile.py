@@ -60,6 +60,16 @@ def test_best_fit(case, peak):
     np.testing.assert_allclose(found, peak, atol=0.01)
 
 
+def test_the_best_fit_stays_in_a_thin_mode():
+    def log_likelihood(x):
+        return np.logaddexp(-((x + 3) ** 2).sum(axis=1) / 2, 8 - (((x - 6) / 0.02) ** 2).sum(axis=1) / 2)
+
+    rng = np.random.default_rng(0)
+    candidates = np.vstack([rng.normal(-3, 1, (50, 2)), rng.normal(6, 0.02, (50, 2))])
+    found = best_fit(Target(space([Uniform(-10, 10)] * 2), log_likelihood), candidates, rng)
+    np.testing.assert_allclose(found, 6, atol=2e-4)
+
+
 def test_prior_limits_name_only_what_the_prior_limits():
     priors = [Uniform(0, 20), Uniform(-4, 4), Gaussian(0, 0.5), Gaussian(0, 5)]
     target = Target(space(priors), lambda x: -(x**2).sum(axis=1) / 2)
@@ -86,5 +96,5 @@ def test_an_edge_that_the_posterior_stops_short_of_is_no_limit():
 def test_noise_at_a_crossing_does_not_split_an_interval():
     curve = _Curve(Scaled(Target(space([Uniform(0, 1)]))), 0, np.array([[0.0], [1]]), None)
     curve.points = np.array([[0.5, 0.59999, 0.6, 0.60001, 0.7, 0.8]]).T
-    curve.heights = -np.array([0, 1.0001, 0.9999, 1.0002, 4, 0.25]) / 2
+    curve.log_prob = -np.array([0, 1.0001, 0.9999, 1.0002, 4, 0.25]) / 2
     np.testing.assert_allclose(curve.crossings(1.0)[0], [0.6, 0.7 + 0.1 / 1.5], atol=1e-4)

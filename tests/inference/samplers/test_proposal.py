@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 
 from friedmann.inference.coordinates import Scaled
-from friedmann.inference.samplers.charts import fit_shear, fit_warp
 from friedmann.inference.samplers.draws import Draws
 from friedmann.inference.samplers.mixture import Mixture
 from friedmann.inference.samplers.proposal import fit_proposal
+from friedmann.inference.samplers.transforms import fit_shear, fit_warp
 from friedmann.inference.weights import effective_size, log_mean, moments, normalised
 from tests.inference.known_posteriors import gaussian
 
@@ -22,10 +22,10 @@ def bent():
 
 
 def test_a_chart_is_undone_by_its_inverse_and_reports_its_jacobian(bent):
-    for chart in (fit_warp(*bent, BOUNDED), fit_shear(*bent, BOUNDED, 4000)):
-        charted, log_slopes = chart.forward(bent[0])
-        np.testing.assert_allclose(chart.back(charted), bent[0], atol=1e-9)
-        jacobian = (chart.forward(bent[0][0] + 1e-7 * np.eye(6))[0] - charted[0]) / 1e-7
+    for transform in (fit_warp(*bent, BOUNDED), fit_shear(*bent, BOUNDED, 4000)):
+        transformed, log_slopes = transform.forward(bent[0])
+        np.testing.assert_allclose(transform.back(transformed), bent[0], atol=1e-9)
+        jacobian = (transform.forward(bent[0][0] + 1e-7 * np.eye(6))[0] - transformed[0]) / 1e-7
         assert np.linalg.slogdet(jacobian)[1] == pytest.approx(log_slopes[0].sum(), abs=1e-4)
 
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from friedmann.inference.samplers import exact, metropolis
 from friedmann.inference.samplers.mixture import Mixture
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Gaussian, Uniform
-from tests.inference.known_posteriors import CASES, assert_matches, space
+from tests.inference.known_posteriors import CASES, Known, assert_matches, space
 
 
 def failed(posterior):
@@ -63,6 +64,60 @@ def test_chains_stuck_in_separate_modes_fail():
     recipe = metropolis.FixedRecipe(dict.fromkeys(["x0", "x1"], 0.1), burn_in=300, thinning=5, samples=200)
     target = Target(space([Uniform(-2, 2)] * 2), lambda x: -50 * ((np.abs(x) - 1) ** 2).sum(axis=1))
     assert "chains converged" in failed(metropolis.infer(target, 0, recipe=recipe))
+
+
+def small_basin(centres, widths, shares):
+    """Beside two parameters that are measured tightly."""
+    centres, widths, shares = map(np.array, (centres, widths, shares))
+
+    def log_likelihood(x):
+        squares = ((x[:, None, 2:] - centres) ** 2).sum(axis=2) / widths**2
+        modes = np.log(shares / widths ** centres.shape[1]) - squares / 2
+        return np.logaddexp(*modes.T) - ((x[:, :2] / 0.05) ** 2).sum(axis=1) / 2
+
+    mean, dimension = shares @ centres, 2 + centres.shape[1]
+    sd = np.sqrt(shares @ (widths[:, None] ** 2 + (centres - mean) ** 2))
+    log_evidence = dimension * np.log(np.sqrt(2 * np.pi) / 20) + 2 * np.log(0.05)
+    target = Target(space([Uniform(-10, 10)] * dimension), log_likelihood)
+    return Known(target, np.append([0, 0], mean), np.append([0.05, 0.05], sd), log_evidence)
+
+
+@pytest.mark.parametrize(("sampler", "seed"), [(exact, 0), (exact, 1), (exact, 2), (metropolis, 0)])
+@pytest.mark.parametrize(
+    "modes",
+    [([[-3, 0], [6, 6]], [1, 0.02], [0.5, 0.5]), ([[-2] * 6, [3, 4, -3, 2, 5, 1]], [1, 0.3], [0.6, 0.4])],
+    ids=["two loose parameters", "six"],
+)
+def test_a_mode_whose_basin_is_a_three_thousandth_of_the_prior(modes, sampler, seed):
+    known = small_basin(*modes)
+    assert_matches(sampler.infer(known.target, seed), known)
+
+
+def test_chains_that_agree_in_missing_a_mode_fail():
+    def log_likelihood(x):
+        return np.logaddexp(
+            -((x[:, 0] / 30) ** 2) / 2 - np.log(30), -(((x[:, 0] - 99) / 1e-3) ** 2) / 2 + np.log(1e3)
+        )
+
+    def thin_in_a_wide_funnel(x):
+        return np.logaddexp(log_likelihood(x), -8 - np.log(np.abs(x[:, 0] - 99) + 1e-3))
+
+    recipe = metropolis.FixedRecipe({"x0": 60}, burn_in=50, thinning=2, samples=1000)
+    posterior = metropolis.infer(Target(space([Uniform(-100, 100)]), thin_in_a_wide_funnel), 0, recipe=recipe)
+    assert failed(posterior) - {"precision"} == {"no missed mode"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_finds_a_basin_as_small_as_it_claims(seed):
+    """The second mode is a spike in a pit, so that no probe near it stands out."""
+
+    def log_likelihood(x):
+        pit = -30 - 3 * np.log(((x - [0.9, *[0.5] * 2]) ** 2).sum(axis=1) + 1e-6)
+        return np.where(x[:, 0] > 0.88, pit, -(((x - 0.3) / 0.02) ** 2).sum(axis=1) / 2)
+
+    posterior = exact.infer(Target(space([Uniform(0, 1)] * 3), log_likelihood), seed, ess=1000)
+    assert posterior["x0"].modes
+    assert 0 < float(re.search(r"basin holds ([\d.]+)%", posterior.checks[0].detail)[1]) < 12
 
 
 @pytest.mark.parametrize("sampler", [exact, metropolis], ids=["exact", "metropolis"])

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import friedmann as fr
+from friedmann.inference.coordinates import Scaled
 from friedmann.inference.posterior import Estimate
 from friedmann.inference.samplers import exact
 from friedmann.inference.simulation import neural
-from friedmann.inference.simulation.reweighting import reweight, tail_shape
-from friedmann.inference.weights import moments
+from friedmann.inference.simulation.reweighting import reweight
+from friedmann.inference.weights import moments, normalised, pareto_k
 from tests.inference.known_simulators import CHRONOMETERS, assert_close, failed, line
 
 
@@ -92,13 +93,23 @@ def test_reweighting_recovers_a_thin_mode_that_the_flow_lacks():
         return np.logaddexp(line().log_likelihood(points), thin)
 
     rng, context = np.random.default_rng(0), network.compression(line().observed[None])
-    result = reweight(
-        replace(line(), log_likelihood=log_likelihood), network.flow, context, rng.random((5000, 2)), rng
-    )
-    mean, _ = moments(result.points, result.weights / result.weights.sum())
+    scaled = Scaled(replace(line(), log_likelihood=log_likelihood))
+    draws, *_ = reweight(scaled, network.flow, context, rng)
+    mean, _ = moments(scaled.to_points(draws.points), normalised(draws.log_weights()))
     np.testing.assert_allclose(mean, [-0.5, -0.5], atol=0.06)
 
 
-@pytest.mark.parametrize("shape", [0.3, 0.9])
-def test_the_tail_shape_of_pareto_weights(shape):
-    assert tail_shape(np.random.default_rng(0).random(200_000) ** -shape) == pytest.approx(shape, rel=0.1)
+def test_reweighting_under_a_gaussian_prior_gives_the_evidence():
+    space = replace(line().space, priors={"a": fr.Gaussian(0, 2), "b": fr.Uniform(-4, 4)})
+    target = replace(line(), space=space)
+    posterior, sampled = neural.infer(target, 0, simulations=32_000, steps=300), exact.infer(target, 0)
+    assert posterior.log_evidence == pytest.approx(sampled.log_evidence, abs=0.03)
+    assert posterior.details["efficiency"] > 0.7
+
+
+@pytest.mark.parametrize(("shape", "floor"), [(0.3, 0), (0.9, 0), (0.9, 100), (-0.5, 0)])
+def test_pareto_k_is_arvizs(shape, floor):
+    """Hill's estimator, which divides by the threshold, is far too low where the weights have a floor."""
+    arviz = pytest.importorskip("arviz")
+    weights = floor + np.random.default_rng(0).random(20_000) ** -shape
+    assert pareto_k(weights) == pytest.approx(float(arviz.psislw(np.log(weights))[1]), abs=1e-6)

@@ -135,10 +135,18 @@ def test_the_command_writes_a_report_but_never_over_a_run(made, fitted, tmp_path
 
 
 def test_remarks_reach_the_table_once_after_the_runs_that_they_hold_for(made, tmp_path):
+    missing = "z_t is left out: it is undefined."
     runs = [
-        made(f"{model}-{data}", model, data, chi2_min=5.0, remarks=("Everywhere.", *remarks))
+        made(
+            f"{model}-{data}",
+            model,
+            data,
+            chi2_min=5.0,
+            remarks=("Everywhere.", *remarks),
+            left_out={"z_t": missing},
+        )
         for data in BOTH
-        for model, remarks in (("lcdm", ()), ("olcdm", ("Curved.", "z_t is left out: it is undefined.")))
+        for model, remarks in (("lcdm", ()), ("olcdm", ("Curved.", missing)))
     ]
     report = fr.compare(*runs).report
     assert report.remarks[:2] == ["Everywhere.", "ΛCDM + Ωₖ: Curved."]

@@ -7,7 +7,7 @@ import numpy as np
 
 from friedmann.arrays import Array, blocks
 from friedmann.inference.coordinates import Scaled
-from friedmann.inference.samplers.proposal import Part, Proposal, blend, log_sum
+from friedmann.inference.samplers.proposal import Density, Proposal, blend, log_sum
 from friedmann.inference.weights import leverage, moments, normalised
 
 _ROWS_AT_ONCE = 20_000
@@ -25,7 +25,7 @@ class _Batch:
     points: Array
     log_prior: Array
     log_likelihood: Array
-    log_densities: dict[Part, Array]
+    log_densities: dict[Density, Array]
 
     def log_density(self, proposal: Proposal) -> Array:
         for part in proposal.shares.keys() - self.log_densities.keys():
@@ -49,7 +49,7 @@ class Draws:
 
     def __init__(self, *batches: _Batch) -> None:
         self.batches = batches
-        self.count = sum(batch.count for batch in batches)
+        self.count, self.proposal = sum(batch.count for batch in batches), batches[-1].proposal
         self._pooled = blend([batch.proposal for batch in batches], [batch.count for batch in batches])
         self.points = np.concatenate([batch.points for batch in batches])
         self.log_likelihood = np.concatenate([batch.log_likelihood for batch in batches])
@@ -91,7 +91,7 @@ class Draws:
             own = batch.log_prior + batch.log_likelihood - batch.log_density(batch.proposal)
             return batch.thinned(np.minimum(own + np.log(leverage(batch.points, mean, sd)) - usual, 0), rng)
 
-        return self.plus(Draws.of(scaled, self.batches[-1].proposal, count, rng, thin))
+        return self.plus(Draws.of(scaled, self.proposal, count, rng, thin))
 
     def plus(self, other: "Draws", proposals: int | None = None) -> "Draws":
         """Both sets of draws, or those of the latest few proposals."""

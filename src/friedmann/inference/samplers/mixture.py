@@ -37,8 +37,8 @@ class Mixture:
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         """Draws in random order, with each component's share met as nearly as possible."""
         ends = np.floor(np.cumsum(self.shares) / self.shares.sum() * count + rng.random()).astype(int)
-        stretch = np.sqrt(self._freedom / rng.chisquare(self._freedom, (count, 1)))
-        draws = rng.standard_normal((count, self.centres.shape[1])) * stretch
+        scales = np.sqrt(self._freedom / rng.chisquare(self._freedom, (count, 1)))
+        draws = rng.standard_normal((count, self.centres.shape[1])) * scales
         for part, centre, root in zip(np.split(draws, ends[:-1]), self.centres, self.roots, strict=True):
             part[:] = centre + part @ root.T
         return np.asarray(draws[rng.permutation(count)])
@@ -55,7 +55,7 @@ class Mixture:
 
     @cached_property
     def _whitening(self) -> tuple[Array, Array]:
-        """Rows (d K, d + 1) that whiten an offset from the middle, a 1 appended, and ln of the heights."""
+        """Rows (d K, d + 1) that whiten an offset from the middle, a 1 appended, and ln of the peaks."""
         inverses, offsets = np.linalg.inv(self.roots), (self.centres - self._middle)[:, :, None]
         rows = np.concatenate([inverses, -inverses @ offsets], axis=2).transpose(1, 0, 2) / math.sqrt(
             self._freedom
@@ -65,23 +65,23 @@ class Mixture:
             np.abs(inverses) @ (np.abs(offsets) + 3 * np.linalg.norm(self.roots, axis=2, keepdims=True))
         ).max()
         single = len(rows) >= MANY_DIMENSIONS and largest < 1e3 and np.abs(rows).max() < 1e9
-        log_heights = np.log(self.shares) - np.linalg.slogdet(self.roots)[1]
-        return rows.reshape(-1, rows.shape[2]).astype(np.float32 if single else float), log_heights
+        log_peaks = np.log(self.shares) - np.linalg.slogdet(self.roots)[1]
+        return rows.reshape(-1, rows.shape[2]).astype(np.float32 if single else float), log_peaks
 
     @cached_property
     def _middle(self) -> Array:
         return np.asarray(self.shares @ self.centres)
 
     def _terms(self, points: Array) -> Array:
-        """Each component's density over the height of the tallest, shape (K, N)."""
-        (rows, log_heights), dimension = self._whitening, points.shape[1]
+        """Each component's density over the highest peak, shape (K, N)."""
+        (rows, log_peaks), dimension = self._whitening, points.shape[1]
         offsets = np.ones((dimension + 1, len(points)), rows.dtype)
         offsets[:-1] = (points - self._middle).T
         whitened = (rows @ offsets).reshape(dimension, -1)
-        base = np.einsum("in,in->n", whitened, whitened).reshape(len(log_heights), -1).astype(float)
+        base = np.einsum("in,in->n", whitened, whitened).reshape(len(log_peaks), -1).astype(float)
         base += 1
         with np.errstate(under="ignore"):
-            np.divide(np.exp((log_heights - log_heights.max()) / self._power)[:, None], base, out=base)
+            np.divide(np.exp((log_peaks - log_peaks.max()) / self._power)[:, None], base, out=base)
             terms = base.copy()
             for bit in f"{self._power:b}"[1:]:
                 terms *= terms
@@ -193,9 +193,9 @@ def monomials(columns: Array) -> Array:
     """From the rows x, y, ...: the rows 1; x, x²; y, xy, y²; and so on."""
     factors = np.vstack([np.ones(columns.shape[1]), np.ascontiguousarray(columns)])
     products = np.empty((len(factors) * (len(factors) + 1) // 2, columns.shape[1]))
-    for place, factor in enumerate(factors):
-        start = place * (place + 1) // 2
-        np.multiply(factors[: place + 1], factor, out=products[start : start + place + 1])
+    for index, factor in enumerate(factors):
+        start = index * (index + 1) // 2
+        np.multiply(factors[: index + 1], factor, out=products[start : start + index + 1])
     return products
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.inference.coordinates import Scaled
-from friedmann.inference.samplers.charts import PROBIT, Warp, log_bell
+from friedmann.inference.samplers.transforms import PROBIT, Warp, log_probit_prior
 
 _PROBE = 0.3  # of the local width
 _STEP_LENGTHS = np.array([0.05, 0.3, 1, 3, 10])
@@ -16,44 +16,44 @@ _NARROWEST = 1e-14
 
 
 @dataclass(frozen=True)
-class Places:
+class LocalGaussians:
     """Points (S, d), their log-posteriors, and matrix roots of the covariances that the curvature implies."""
 
     points: Array
-    heights: Array
+    log_prob: Array
     roots: Array
 
-    def __getitem__(self, rows: Array) -> "Places":
-        return Places(self.points[rows], self.heights[rows], self.roots[rows])
+    def __getitem__(self, rows: Array) -> "LocalGaussians":
+        return LocalGaussians(self.points[rows], self.log_prob[rows], self.roots[rows])
 
     @classmethod
-    def join(cls, parts: Sequence["Places"]) -> "Places":
-        return cls(*map(np.concatenate, zip(*((p.points, p.heights, p.roots) for p in parts), strict=True)))
+    def join(cls, parts: Sequence["LocalGaussians"]) -> "LocalGaussians":
+        return cls(*map(np.concatenate, zip(*((p.points, p.log_prob, p.roots) for p in parts), strict=True)))
 
     @property
     def log_volumes(self) -> Array:
-        """ln of each Gaussian's mass over its height."""
+        """ln of each Gaussian's mass over its peak density."""
         return np.asarray(np.linalg.slogdet(self.roots)[1] + self.points.shape[1] / 2 * np.log(2 * np.pi))
 
 
-class Ascent:
+class NewtonSearches:
     """Searches for the posterior's maxima, in coordinates where every prior is about normal, with no edge.
 
     `sample`, of the posterior as it is known, sets the first step.
 
     Attributes:
-        points, heights: Where each search stands, in those coordinates.
+        points, log_prob: Where each search stands, in those coordinates.
         idle: For how many steps in a row a search has gained next to nothing.
-        lowest_usual: The least height in the sample.
+        lowest_in_sample: The least log-posterior in the sample.
     """
 
     def __init__(self, scaled: Scaled, starts: Array, sample: Array) -> None:
         self._scaled, self._warp = scaled, Warp(PROBIT * scaled.bounded)
         self.points, sample = (self._warp.forward(points)[0] for points in (starts, sample[:100]))
-        self.heights, usual = np.split(
-            self._heights(np.vstack([self.points, sample])[None])[0], [len(starts)]
+        self.log_prob, usual = np.split(
+            self._log_prob_at(np.vstack([self.points, sample])[None])[0], [len(starts)]
         )
-        self._top, self.lowest_usual = usual.max(), usual.min()
+        self._top, self.lowest_in_sample = usual.max(), usual.min()
         widths = np.clip(sample.std(axis=0), 1e-12, 0.1)
         self.roots = np.tile(np.diag(widths), (len(starts), 1, 1))
         self.idle = np.zeros(len(starts), dtype=int)
@@ -61,32 +61,34 @@ class Ascent:
         self._pairs = np.triu_indices(len(widths), 1)
         self._stencil = _PROBE * np.vstack([axes, -axes, axes[self._pairs[0]] + axes[self._pairs[1]]])
 
-    def _heights(self, trials: Array) -> Array:
+    def _log_prob_at(self, trials: Array) -> Array:
         normal = trials.reshape(-1, trials.shape[2])
-        heights = self._scaled.log_posterior(self._warp.back(normal))
-        return np.asarray((heights + self._log_slopes(normal).sum(axis=1)).reshape(trials.shape[:2]))
+        log_prob = self._scaled.log_posterior(self._warp.back(normal))
+        return np.asarray((log_prob + self._log_slopes(normal).sum(axis=1)).reshape(trials.shape[:2]))
 
     def _log_slopes(self, normal: Array) -> Array:
-        return np.asarray(log_bell(normal) * self._scaled.bounded)
+        return np.asarray(log_probit_prior(normal) * self._scaled.bounded)
 
-    def places(self, rows: Array) -> Places:
+    def gaussians(self, rows: Array) -> LocalGaussians:
         """Where these searches stand, in scaled coordinates."""
         log_slopes = self._log_slopes(self.points[rows])
         roots = np.exp(log_slopes)[:, :, None] * self.roots[rows]
         covariances = roots @ roots.transpose(0, 2, 1)
         covariances += (_NARROWEST * covariances + _NARROWEST**2) * np.eye(self._scaled.dimension)
         points = self._warp.back(self.points[rows])
-        return Places(points, self.heights[rows] - log_slopes.sum(axis=1), np.linalg.cholesky(covariances))
+        return LocalGaussians(
+            points, self.log_prob[rows] - log_slopes.sum(axis=1), np.linalg.cholesky(covariances)
+        )
 
     def step(self, rows: Array) -> None:
         """Advance these searches."""
-        rows = rows[np.isfinite(self.heights[rows])]
-        points, heights, roots = self.points[rows], self.heights[rows], self.roots[rows]
+        rows = rows[np.isfinite(self.log_prob[rows])]
+        points, log_prob, roots = self.points[rows], self.log_prob[rows], self.roots[rows]
         # Far below the top the density is tempered, so that differences stand clear of rounding.
-        temperature = np.maximum(1, (self.heights.max(initial=self._top) - heights) / 50)
+        temperature = np.maximum(1, (self.log_prob.max(initial=self._top) - log_prob) / 50)
         probes = points[:, None] + self._stencil @ roots.transpose(0, 2, 1)
-        probed = self._heights(probes)
-        slope, curvature = self._derivatives((heights[:, None] - probed) / temperature[:, None])
+        probed = self._log_prob_at(probes)
+        slope, curvature = self._derivatives((log_prob[:, None] - probed) / temperature[:, None])
         strengths, axes = np.linalg.eigh(curvature)
         # With curvatures taken as positive, a saddle repels (Dauphin et al. 2014).
         strengths, roots = np.abs(strengths), roots @ axes
@@ -96,14 +98,14 @@ class Ascent:
         along /= np.maximum(strengths, np.abs(along) * lengths) + 1e-300
         line = points[:, None] + _STEP_LENGTHS[:, None] * np.einsum("sij,sj->si", roots, along)[:, None]
         trials = np.concatenate([points[:, None], line, probes], axis=1)
-        reached = np.hstack([heights[:, None], self._heights(line), probed])
+        reached = np.hstack([log_prob[:, None], self._log_prob_at(line), probed])
         best = np.arange(len(rows)), reached.argmax(axis=1)
-        self.points[rows], self.heights[rows] = trials[best], reached[best]
+        self.points[rows], self.log_prob[rows] = trials[best], reached[best]
         self.roots[rows] = roots * np.minimum(np.clip(strengths, 1 / 16, 900) ** -0.5, 1 / lengths)[:, None]
-        self.idle[rows] = np.where(reached[best] - heights < _SETTLED * temperature, self.idle[rows] + 1, 0)
+        self.idle[rows] = np.where(reached[best] - log_prob < _SETTLED * temperature, self.idle[rows] + 1, 0)
 
     def _derivatives(self, drops: Array) -> tuple[Array, Array]:
-        """The gradient and Hessian of the drop in height, from its values on the stencil."""
+        """The gradient and Hessian of the drop in log-posterior, from its values on the stencil."""
         dimension, (first, second) = self.points.shape[1], self._pairs
         forward, backward, across = np.split(np.minimum(drops, 1e100), [dimension, 2 * dimension], axis=1)
         # Where the density ends, it is taken to go on as it came, with enough curvature to shorten the probe.

@@ -45,7 +45,7 @@ class _Curve:
     def __init__(self, scaled: Scaled, column: int, samples: Array, rng: np.random.Generator) -> None:
         self.scaled, self.column, self.samples, self.rng = scaled, column, samples, rng
         self.gaussian = isinstance(list(scaled.target.space.priors.values())[column], Gaussian)
-        self.points, self.heights = np.empty((0, scaled.dimension)), np.empty(0)
+        self.points, self.log_prob = np.empty((0, scaled.dimension)), np.empty(0)
         covariance = np.atleast_2d(np.cov(samples.T))
         self.slope = covariance[column] / covariance[column, column]
         spreads, axes = np.linalg.eigh(covariance - np.outer(self.slope, covariance[column]))
@@ -59,9 +59,9 @@ class _Curve:
 
     @property
     def delta_chi2(self) -> Array:
-        return np.asarray(2 * (self.heights.max() - self.heights))
+        return np.asarray(2 * (self.log_prob.max() - self.log_prob))
 
-    def height(self, points: Array) -> Array:
+    def log_prob_fn(self, points: Array) -> Array:
         own_prior = -(points[:, self.column] ** 2) / 2 if self.gaussian else 0
         return np.asarray(self.scaled.log_posterior(points) - own_prior)
 
@@ -73,12 +73,12 @@ class _Curve:
             shifted = nearest + np.outer(value - nearest[:, self.column], self.slope)
             candidates = np.vstack([nearest, shifted, self.points, self.scaled.sample_prior(self.rng, 50)])
             candidates[:, self.column] = value
-            starts.append(candidates[np.argsort(-self.height(candidates))[:_SEARCHES]])
-        maxima = maximise(self.height, np.vstack(starts), self.root, 1e-5, self.rng)
-        points, heights = np.vstack([self.points, maxima.points]), np.append(self.heights, maxima.heights)
-        order = np.lexsort((-heights, points[:, self.column]))
+            starts.append(candidates[np.argsort(-self.log_prob_fn(candidates))[:_SEARCHES]])
+        maxima = maximise(self.log_prob_fn, np.vstack(starts), self.root, 1e-5, self.rng)
+        points, log_prob = np.vstack([self.points, maxima.points]), np.append(self.log_prob, maxima.log_prob)
+        order = np.lexsort((-log_prob, points[:, self.column]))
         kept = order[np.unique(points[order, self.column], return_index=True)[1]]
-        self.points, self.heights = points[kept], heights[kept]
+        self.points, self.log_prob = points[kept], log_prob[kept]
 
     def crossings(self, level: float) -> tuple[Array, Array]:
         """Where Δχ² passes the level, with √Δχ² taken as linear between neighbours, and which are edges.
@@ -119,8 +119,8 @@ def profile_likelihood(target: Target, posterior: Posterior, parameter: str, see
     # Once more from the neighbours' solutions, which may lie in a better valley.
     curve.add(curve.values)
     free = maximise(
-        curve.height,
-        curve.points[[curve.heights.argmax()]],
+        curve.log_prob_fn,
+        curve.points[[curve.log_prob.argmax()]],
         np.diag(samples.std(axis=0)) / 20,
         1e-7,
         curve.rng,
@@ -128,21 +128,21 @@ def profile_likelihood(target: Target, posterior: Posterior, parameter: str, see
     curve.add(free.points[:, column])
     # An edge may hide a true crossing just before it, so it is bisected for longer.
     for step in range(10):
-        places, edges = map(np.concatenate, zip(*map(curve.crossings, LEVELS.values()), strict=True))
-        if not len(places) or (step >= 3 and not edges.any()):
+        ends_at, edges = map(np.concatenate, zip(*map(curve.crossings, LEVELS.values()), strict=True))
+        if not len(ends_at) or (step >= 3 and not edges.any()):
             break
-        curve.add(places)
+        curve.add(ends_at)
 
     def physical(values: Array) -> Array:
         return scaled.to_points(np.outer(values, np.ones(scaled.dimension)))[:, column]
 
     intervals = {}
     for name, level in LEVELS.items():
-        places, edges = curve.crossings(level)
-        ends = [None if edge else float(end) for end, edge in zip(physical(places), edges, strict=True)]
+        ends_at, edges = curve.crossings(level)
+        ends = [None if edge else float(end) for end, edge in zip(physical(ends_at), edges, strict=True)]
         ends = [None] * int(curve.delta_chi2[0] < level) + ends + [None] * int(curve.delta_chi2[-1] < level)
         intervals[name] = list(zip(ends[::2], ends[1::2], strict=True))
-    best = scaled.to_points(curve.points[[curve.heights.argmax()]])
+    best = scaled.to_points(curve.points[[curve.log_prob.argmax()]])
     return Profile(
         parameter,
         physical(curve.values),

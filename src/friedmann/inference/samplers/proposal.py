@@ -2,43 +2,49 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.inference.samplers.charts import PLAIN, Shear, Warp, fit_shear, fit_warp
 from friedmann.inference.samplers.mixture import MANY_DIMENSIONS, Mixture, fit_mixture
+from friedmann.inference.samplers.transforms import Shear, Warp, fit_shear, fit_warp
+
+
+class Density(Protocol):
+    """A normalised density over scaled coordinates. It is asked for only at points inside the prior."""
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array: ...
+
+    def log_density(self, points: Array) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    """A mixture in the coordinates of a chart."""
+class _Transformed:
+    """A mixture in transformed coordinates."""
 
-    chart: Warp | Shear
+    transform: Warp | Shear
     mixture: Mixture
 
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        return self.transform.back(self.mixture.sample(rng, count))
+
     def log_density(self, points: Array) -> Array:
-        """At points inside the prior."""
-        charted, log_slopes = self.chart.forward(points)
-        return np.asarray(self.mixture.log_density(charted) + log_slopes.sum(axis=1))
+        transformed, log_slopes = self.transform.forward(points)
+        return np.asarray(self.mixture.log_density(transformed) + log_slopes.sum(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """A density over scaled coordinates: parts, with shares that sum to 1."""
+    """A sum of densities, with shares that sum to 1."""
 
-    shares: dict[Part, float]
-
-    @classmethod
-    def plain(cls, mixture: Mixture) -> "Proposal":
-        """A mixture in the scaled coordinates themselves."""
-        return cls({Part(Warp(np.full(mixture.centres.shape[1], PLAIN)), mixture): 1.0})
+    shares: dict[Density, float]
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         """Draws in random order. Some may lie outside the prior."""
         ends = np.floor(np.cumsum(list(self.shares.values())[:-1]) * count + rng.random()).astype(int)
         counts = zip(self.shares, np.diff([0, *ends, count]), strict=True)
-        draws = [part.chart.back(part.mixture.sample(rng, own)) for part, own in counts]
+        draws = [part.sample(rng, own) for part, own in counts]
         return np.asarray(np.concatenate(draws)[rng.permutation(count)])
 
     def log_density(self, points: Array) -> Array:
@@ -53,7 +59,7 @@ def log_sum(terms: Sequence[Array]) -> Array:
 
 def blend(proposals: Sequence[Proposal], shares: Sequence[float]) -> Proposal:
     """One proposal out of several, with these relative shares."""
-    blended: dict[Part, float] = {}
+    blended: dict[Density, float] = {}
     for proposal, share in zip(proposals, shares, strict=True):
         for part, own in proposal.shares.items():
             blended[part] = blended.get(part, 0) + own * share / sum(shares)
@@ -67,13 +73,14 @@ def fit_proposal(
     weights = weights / weights.sum()
     warp = fit_warp(points, weights, bounded)
 
-    def mixture(chart: Warp | Shear) -> Mixture:
-        return fit_mixture(chart.forward(points)[0], weights, most, rng, size)
+    def mixture(transform: Warp | Shear) -> Mixture:
+        return fit_mixture(transform.forward(points)[0], weights, most, rng, size)
 
     if len(bounded) < MANY_DIMENSIONS:
-        return Proposal({Part(warp, mixture(warp)): 1.0})
-    parts = [
-        Part(chart, mixture(chart).thickened()) for chart in (warp, fit_shear(points, weights, bounded, size))
+        return Proposal({_Transformed(warp, mixture(warp)): 1.0})
+    parts: list[Density] = [
+        _Transformed(transform, mixture(transform).thickened())
+        for transform in (warp, fit_shear(points, weights, bounded, size))
     ]
     # The two fail in different places, so both are kept unless one is far the better.
     lead = weights @ (parts[1].log_density(points) - parts[0].log_density(points))

@@ -10,18 +10,21 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.inference.coordinates import Scaled
-from friedmann.inference.samplers.newton import Places
+from friedmann.inference.samplers.newton import LocalGaussians
 from friedmann.inference.samplers.proposal import Proposal
 
 GROUP = 1000  # candidates that are compared with each other
 _SHELLS = ((3, 10), (10, 30), (30, 100))  # in σ
-_SHELL_POINTS = 4000
+_SHELL_POINTS, _MOST_KEPT = 4000, 200
+# Parameters whose priors span fewer σ than this are probed all over, with this many points for each, at most.
+_LOOSE, _POINTS_PER_AXIS, _MOST_POINTS = 30, 150, 20_000
 
 
-def scattered(scaled: Scaled, sample: Array, tempered: Proposal, rng: np.random.Generator) -> Iterator[Array]:
+def candidates(
+    scaled: Scaled, sample: Array, tempered: Proposal, rng: np.random.Generator
+) -> Iterator[Array]:
     """Groups of candidates: from the prior, about the posterior `sample`, and from every temperature."""
-    for _ in range(2):
-        yield scaled.sample_prior(rng, GROUP)
+    yield scaled.sample_prior(rng, GROUP)
     for _ in range(4):
         yield _around(scaled, sample, rng)
     yield tempered.sample(rng, GROUP)
@@ -55,33 +58,45 @@ def _swapped(scaled: Scaled, sample: Array, rng: np.random.Generator) -> Array:
         return scaled.from_points(points[first != second])
 
 
-def surprising(scaled: Scaled, peaks: Places, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
-    """Groups of points about the known peaks that lie far above those peaks' Gaussians, and by how much.
+def probes(
+    scaled: Scaled, peaks: LocalGaussians, sample: Array, effort: int, rng: np.random.Generator
+) -> Iterator[Array]:
+    """Groups of points in shells about the known peaks, and all over the priors that are hardly wider.
 
-    Height alone would not show them: a point near a second mode may be low because another parameter is off.
+    In the last group the other parameters stay at a peak, so that their misfit hides nothing.
     """
     chances = np.exp((peaks.log_volumes - peaks.log_volumes.max()) / scaled.dimension)
-    tops, inverses = scaled.log_posterior(peaks.points), np.linalg.inv(peaks.roots)
-    for inner, outer in _SHELLS:
+    chances /= chances.sum()
+    for inner, outer in _SHELLS * effort:
         offsets = rng.standard_normal((_SHELL_POINTS, scaled.dimension))
         offsets *= inner * (outer / inner) ** rng.random((_SHELL_POINTS, 1)) / np.sqrt(2)
-        parts = np.split(offsets, np.cumsum(rng.multinomial(_SHELL_POINTS, chances / chances.sum()))[:-1])
-        points = np.vstack([c + p @ r.T for c, r, p in zip(peaks.points, peaks.roots, parts, strict=True)])
-        heights = scaled.log_posterior(points)
-        points, heights = points[np.isfinite(heights)], heights[np.isfinite(heights)]
-        squares = (((points - peaks.points[:, None]) @ inverses.transpose(0, 2, 1)) ** 2).sum(axis=2)
-        expected = (tops[:, None] - squares / 2).max(axis=0)
-        surprise = (10 + tops.max() - expected) / (10 + np.maximum(tops.max() - heights, 0))
-        best = np.argsort(-surprise)[: _SHELL_POINTS // 20]
-        yield points[best], surprise[best]
+        parts = np.split(offsets, np.cumsum(rng.multinomial(_SHELL_POINTS, chances))[:-1])
+        yield np.vstack([c + p @ r.T for c, r, p in zip(peaks.points, peaks.roots, parts, strict=True)])
+    if (loose := scaled.bounded & (_LOOSE * sample.std(axis=0) > 1)).any():
+        points = rng.choice(peaks.points, min(_POINTS_PER_AXIS ** int(loose.sum()), _MOST_POINTS), p=chances)
+        yield np.where(loose, rng.random(points.shape), points)
 
 
-def most_isolated(points: Array, heights: Array) -> Array:
-    """Rows of finite height, those furthest from any higher point first: each leads to its own maximum.
+def above_gaussians(scaled: Scaled, peaks: LocalGaussians, points: Array) -> tuple[Array, Array]:
+    """The points that lie furthest above the known peaks' Gaussians, and by what ratio of depths.
+
+    The density alone would not show them: near a second mode it may be low because another parameter is off.
+    """
+    tops, log_prob = scaled.log_posterior(peaks.points), scaled.log_posterior(points)
+    points, log_prob = points[np.isfinite(log_prob)], log_prob[np.isfinite(log_prob)]
+    whitened = (points - peaks.points[:, None]) @ np.linalg.inv(peaks.roots).transpose(0, 2, 1)
+    expected = (tops[:, None] - (whitened**2).sum(axis=2) / 2).max(axis=0)
+    excess = (10 + tops.max() - expected) / (10 + np.maximum(tops.max() - log_prob, 0))
+    best = np.argsort(-excess)[:_MOST_KEPT]
+    return points[best], excess[best]
+
+
+def most_isolated(points: Array, log_prob: Array) -> Array:
+    """Rows of finite `log_prob`, those furthest from any higher point first: each leads to its own maximum.
 
     This is nearest-better clustering (Preuss 2010), in ranks, so that every scale counts alike.
     """
-    order = np.argsort(-heights)[: np.isfinite(heights).sum()]
+    order = np.argsort(-log_prob)[: np.isfinite(log_prob).sum()]
     ranks = points[order].argsort(axis=0).argsort(axis=0).astype(np.float32)
     norms, gaps = (ranks**2).sum(axis=1), np.empty(len(order))
     later = np.triu(np.full((128, 128), np.inf, dtype=np.float32))

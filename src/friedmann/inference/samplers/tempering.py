@@ -42,7 +42,7 @@ class Tempering:
         if (finite := np.isfinite(log_likelihood)).sum() >= 10 * scaled.dimension:
             points, log_likelihood = points[finite], log_likelihood[finite]
         else:
-            points, log_likelihood = scaled.living_points(rng, 2 * self.batch)
+            points, log_likelihood = scaled.finite_points(rng, 2 * self.batch)
         self._points = points
         self._log_weights: Callable[[float], Array] = partial(np.multiply, log_likelihood)
 

@@ -3,35 +3,21 @@
 Each allows the larger of a fixed tolerance and what chance gives once in about 10⁴ runs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.inference.posterior import Check, Estimate
+from friedmann.inference.posterior import Check
 
 LEVELS = (0.68, 0.95)
 # The checks that owe nothing to the observed data.
 ON_SIMULATIONS = ("calibration", "ranks", "coverage")
 _COVERAGE_TOLERANCE = 0.03
 _RESIDUAL_TOLERANCE = 0.1
-_MEAN_TOLERANCE, _WIDTH_TOLERANCE = 0.2, 0.15
 _CHANCE = 4.0
 _KOLMOGOROV_CHANCE = 2.3
 _ADVICE = " Train for longer, or on more simulations."
-
-
-def agreement_check(
-    name: str, found: Mapping[str, Estimate], better: Mapping[str, Estimate], ess: float, source: str
-) -> Check:
-    """Compare with `better` estimates, worth `ess` samples. Calibration alone passes a vague network."""
-    pairs = [(found[key], better[key]) for key in found if key in better]
-    shift = max(abs(ours.mean - theirs.mean) / max(theirs.sd, 1e-200) for ours, theirs in pairs)
-    stretch = max(abs(ours.sd / max(theirs.sd, 1e-200) - 1) for ours, theirs in pairs)
-    chance = 3 / np.sqrt(ess)
-    passed = shift <= np.hypot(_MEAN_TOLERANCE, chance) and stretch <= np.hypot(_WIDTH_TOLERANCE, chance)
-    detail = f"The network's means are within {shift:.2f}σ, and its widths within {stretch:.0%}, of {source}."
-    return Check(name, passed, detail + " Narrow the priors, or use more simulations." * (not passed))
 
 
 def residual_check(names: Sequence[str], residuals: Array) -> Check:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array, blocks
+from friedmann.inference.coordinates import Scaled
 from friedmann.inference.posterior import Check, Posterior, posterior_from_samples
+from friedmann.inference.samplers.exact import posterior_from_draws
 from friedmann.inference.simulation.calibration import coverage_check, rank_check
 from friedmann.inference.simulation.compression import Compression
 from friedmann.inference.simulation.distribution import DistributionTest
@@ -125,21 +127,20 @@ def train(
     if target.log_likelihood is None:
         return network, raw
     with np.errstate(all="ignore"):
-        corrected = reweight(target, flow, drawn.compression(source.observed[None]), drawn.unit, rng)
+        corrected = reweight(Scaled(target), flow, drawn.compression(source.observed[None]), rng)
     if corrected is None:
         failure = Check("importance weights", False, "Hardly any draw fits the data, so none is reweighted.")
         return network, replace(raw, checks=(*raw.checks, failure))
+    draws, efficiency, checks = corrected
     estimates = {name: asdict(estimate) for name, estimate in raw.parameters.items()}
-    return network, posterior_from_samples(
+    return network, posterior_from_draws(
         "neural",
-        target,
-        corrected.points,
-        corrected.weights,
-        checks=(*raw.checks, *corrected.checks),
+        Scaled(target),
+        draws,
+        checks=(*raw.checks, *checks),
         remarks=source.remarks,
-        details={**raw.details, "efficiency": corrected.efficiency, "raw": estimates},
+        details={**raw.details, "efficiency": efficiency, "raw": estimates},
         diagnostics={**raw.diagnostics, "raw_samples": points},
-        **corrected.fields,
     )
 
 

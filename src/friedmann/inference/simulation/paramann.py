@@ -10,24 +10,24 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array, Values, blocks
+from friedmann.errors import InputError
+from friedmann.inference.agreement import agreement_check
 from friedmann.inference.posterior import Check, Estimate, Posterior, posterior_from_estimates, varying
-from friedmann.inference.simulation.calibration import agreement_check, residual_check
+from friedmann.inference.samplers import exact
+from friedmann.inference.simulation.calibration import residual_check
 from friedmann.inference.simulation.compression import Compression
 from friedmann.inference.simulation.distribution import DistributionTest
 from friedmann.inference.simulation.network import Groups, shared_groups, shared_parts
 from friedmann.inference.simulation.polynomial import covariance, whitening
-from friedmann.inference.simulation.region import TrainingRegion, from_unit
+from friedmann.inference.simulation.region import from_unit
 from friedmann.inference.simulation.sets import SIMULATOR_DRAWS, training_set
 from friedmann.inference.simulation.source import SimulationSource
 from friedmann.inference.target import Target
-from friedmann.inference.weights import effective_size, normalised
 from friedmann.networks import recipe as networks
 from friedmann.networks import trainer
 from friedmann.networks.ensemble import Ensemble
 from friedmann.parameters.space import ParameterSpace
 
-_LIKELIHOOD_BATCH, _MOST_LIKELIHOOD_BATCHES = 2**15, 16
-_WANTED_ESS, _SMALLEST_ESS = 2000, 100
 _LARGEST_OUTPUT = 1e30
 
 
@@ -178,7 +178,8 @@ def train(
         residuals = (truths[test] - test_means) / test_widths
     checks = [drawn.distribution.check(drawn.compression, source.observed), residual_check(names, residuals)]
     if target.log_likelihood is not None and checks[0].passed:
-        checks.append(_likelihood_check(target, drawn.region, source.rng, estimates))
+        estimates, check = _against_likelihood(target, estimates, seed)
+        checks.append(check)
     details: dict[str, Any] = {**source.details, "rounds": drawn.rounds, "members": recipe.members}
     diagnostics = {
         "training_loss": ensemble.training_loss,
@@ -192,7 +193,8 @@ def train(
         target,
         estimates,
         checks=tuple(checks),
-        remarks=(*source.remarks, *left_out),
+        remarks=source.remarks,
+        left_out=left_out,
         details=details,
         diagnostics=diagnostics,
     )
@@ -207,35 +209,23 @@ def _default_recipe(target: Target, amortised: bool) -> Schedule:
     return recipe
 
 
-def _quantities(target: Target, points: Array) -> tuple[Values, list[str]]:
+def _quantities(target: Target, points: Array) -> tuple[Values, dict[str, str]]:
     """The sampled parameters and the derived ones that can be learnt, with a remark on any that cannot."""
     sampled = dict(zip(target.space.names, points.T, strict=True))
     derived, remarks = varying(target, target.derived(points), None, "ParamANN's simulations")
     return sampled | {name: column for name, column in derived.items() if name not in sampled}, remarks
 
 
-def _likelihood_check(
-    target: Target, region: TrainingRegion, rng: np.random.Generator, estimates: dict[str, Estimate]
-) -> Check:
-    """Compare with points of the region weighted by the likelihood, which the network never saw."""
-    points, log_likelihood = np.empty((0, target.space.dimension)), np.empty(0)
-    weights, ess = np.empty(0), 0.0
-    for _ in range(_MOST_LIKELIHOOD_BATCHES):
-        fresh = from_unit(target.space, region.sample(rng, _LIKELIHOOD_BATCH))
-        points = np.concatenate([points, fresh])
-        log_likelihood = np.concatenate([log_likelihood, target.log_densities(fresh)[1]])
-        if np.isfinite(log_likelihood).any():
-            weights = normalised(log_likelihood)
-            ess = effective_size(weights)
-        if ess >= _WANTED_ESS:
-            break
-    if ess < _SMALLEST_ESS:
-        detail = (
-            f"The posterior is too small a part of what was simulated: {ess:.0f} in {len(points):,} points."
-        )
-        return Check("matches the likelihood", False, detail + " Narrow the priors.")
-    points, weights = points[weights > 1e-12], weights[weights > 1e-12]
-    columns = {**target.derived(points), **target.space.values(points)}
-    exact = {name: Estimate.from_samples(columns[name], weights) for name in estimates}
-    source = f"{ess:,.0f} effective samples weighted by the likelihood"
-    return agreement_check("matches the likelihood", estimates, exact, ess, source)
+def _against_likelihood(
+    target: Target, estimates: dict[str, Estimate], seed: int
+) -> tuple[dict[str, Estimate], Check]:
+    """Compare with samples of the likelihood, which the network never saw. They show separate modes too."""
+    name = "matches the likelihood"
+    try:
+        sampled = exact.infer(target, seed, ess=2000)
+    except InputError as error:
+        return estimates, Check(name, False, str(error))
+    if failed := [check.detail for check in sampled.checks if not check.passed]:
+        return estimates, Check(name, False, f"Importance sampling failed, so it cannot tell. {failed[0]}")
+    check = agreement_check(name, estimates, sampled.parameters, sampled.ess or 1, "importance sampling")
+    return {n: replace(e, modes=sampled.parameters.get(n, e).modes) for n, e in estimates.items()}, check

@@ -76,8 +76,8 @@ def _monomials(points: Array, degree: int) -> Array:
     """Shape (terms, n)."""
     columns = np.ascontiguousarray(points.T)
     powers = [p for n in range(degree + 1) for p in combinations_with_replacement(range(len(columns)), n)]
-    place = {power: row for row, power in enumerate(powers)}
+    row_of = {power: row for row, power in enumerate(powers)}
     terms = np.ones((len(powers), len(points)))
     for row, power in enumerate(powers[1:], 1):
-        np.multiply(terms[place[power[:-1]]], columns[power[-1]], out=terms[row])
+        np.multiply(terms[row_of[power[:-1]]], columns[power[-1]], out=terms[row])
     return terms

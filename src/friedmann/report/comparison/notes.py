@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from friedmann.inference.posterior import Check, is_left_out
+from friedmann.inference.posterior import Check
 from friedmann.report.comparison.ranking import Ranking, differing_priors
 from friedmann.report.comparison.runs import Entry, FailedRun, Run, data_title, fitted, model_titles
 from friedmann.report.comparison.tension import Shift
@@ -92,7 +92,8 @@ def remarks(
     """Each remark once, after the runs that it holds for. `names` are the parameters in the table."""
     runs, owners = {run.name: run for run in fitted(entries)}, dict[str, list[Run]]()
     for run in runs.values():
-        own = [text for text in run.remarks if not is_left_out(text) or text.split()[0] in names]
+        needless = [text for name, text in run.posterior.left_out.items() if name not in names]
+        own = [text for text in run.remarks if text not in needless]
         if ranking := rankings.get(run.name):
             own += _of_ranking(run, runs[ranking.reference], ranking)
         if shift := next((shift for shift in shifts if shift.run == run.name and shift.independent), None):

@@ -113,6 +113,8 @@ def main_table(
         f"{_subject(groups)}. Parameters are means with standard deviations, or medians with 68% intervals "
         "where these are asymmetric. Limits are at 95%."
     )
+    if any(each.modes for run in runs for n, each in run.posterior.parameters.items() if n in names):
+        caption += " Separate modes are given with their shares of the posterior."
     if rankings:
         first = {model_titles(group)[0] for group in groups if len(group) > 1}
         caption += (
@@ -192,17 +194,24 @@ def shift_table(shifts: Sequence[Shift], runs: Mapping[str, Run], names: Sequenc
 
 def csv_files(entries: Sequence[Entry], rows: Sequence[Row], names: Sequence[str]) -> dict[str, str]:
     """The main table and the χ² table, with every digit and one number in a cell."""
-    parts = [field.name for field in fields(Estimate)]
+    parts = [field.name for field in fields(Estimate) if field.name != "modes"]
     scalars = [f.name for f in fields(Row) if f.name not in ("model", "data", "parameters", "chi2_by_data")]
     main: list[list[object]] = [
-        ["model", "data", *(f"{n}_{part}" for n in names for part in parts), *scalars]
+        [
+            "model",
+            "data",
+            *(f"{n}_{part}" for n in names for part in parts),
+            *scalars,
+            *(f"{n}_modes" for n in names),
+        ]
     ]
     datasets = list(dict.fromkeys(name for row in rows for name in row.chi2_by_data or ()))
     chi2: list[list[object]] = [["model", "data", *datasets, "priors", "total", "passed"]]
     for entry, row in zip(entries, rows, strict=True):
         start = [row.model, ",".join(row.data)]
         estimates = (getattr(row.parameters.get(name), part, None) for name in names for part in parts)
-        main.append([*start, *estimates, *(getattr(row, name) for name in scalars)])
+        modes = (max(len(each.modes), 1) if (each := row.parameters.get(name)) else None for name in names)
+        main.append([*start, *estimates, *(getattr(row, name) for name in scalars), *modes])
         total = entry.chi2 if isinstance(entry, Run) else None
         chi2.append(
             [*start, *map((row.chi2_by_data or {}).get, datasets), row.chi2_priors, total, row.passed]

@@ -7,10 +7,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
-from typing import TypeGuard
 
 from friedmann.inference.digits import rounded
-from friedmann.inference.posterior import Estimate
+from friedmann.inference.estimates import Estimate, Mode
 from friedmann.parameters.labels import COMMANDS, Symbol, with_mathematics
 from friedmann.report.page import Cell, Interval, Quoted
 
@@ -64,47 +63,45 @@ def latex_text(text: str) -> str:
     return re.sub(r"(\\[A-Za-z]+)\$\$(?=[\\^])", r"\1", latex)
 
 
-def _numbers(cell: Estimate | Quoted | Interval) -> tuple[str, list[str], int]:
-    """A relation such as "<" if the cell is a limit; its value and errors; and their power of ten."""
-    if isinstance(cell, Interval):
-        return "", *rounded(cell.value, cell.upper - cell.value, cell.value - cell.lower)
-    estimate, digits = (cell.estimate, 2) if isinstance(cell, Quoted) else (cell, 3)
-    if estimate.one_sided is not None:
-        (value, _), power = rounded(estimate.one_sided, estimate.sd, digits=2)
-        return "<" if estimate.limit == "upper" else ">", [value], power
-    above, below = estimate.upper - estimate.median, estimate.median - estimate.lower
-    if isinstance(cell, Quoted) and abs(above - below) > _SKEWED * (above + below):
-        return "", *rounded(estimate.median, above, below, digits=digits)
-    return "", *rounded(estimate.mean, estimate.sd, digits=digits)
+def _typeset(cell: Cell, symmetric: str, skewed: str, scaled: str, math: str) -> str | None:
+    """A measurement in one notation's templates; None for any other cell. Captions give the limits' level."""
 
+    def typeset(value: float, *errors: float, digits: int = 3, relation: str = "") -> str:
+        numbers, power = rounded(value, *errors, digits=digits)
+        text = numbers[0] if relation else (symmetric, skewed)[len(errors) - 1].format(*numbers)
+        if power:
+            text = scaled.format(text if relation else f"({text})", power)
+        return math.format(relation + text)
 
-def _is_numeric(cell: Cell) -> TypeGuard[Estimate | Quoted | Interval]:
-    estimate = cell.estimate if isinstance(cell, Quoted) else cell
-    if isinstance(estimate, Estimate):
-        return estimate.measured or estimate.limit is not None
-    return isinstance(cell, Interval)
-
-
-def _typeset(cell: Estimate | Quoted | Interval, symmetric: str, skewed: str, scaled: str, math: str) -> str:
-    """Fill in one notation's templates. The caption of a table of Quoted cells gives its limits' level."""
-    relation, (value, *errors), power = _numbers(cell)
-    text = ("{}", symmetric, skewed)[len(errors)].format(value, *errors)
-    if power:
-        text = scaled.format(f"({text})" if errors else text, power)
-    level = " (95%)" if relation and isinstance(cell, Estimate) else ""
-    return math.format(f"{relation} {text}".lstrip()) + level
+    match cell:
+        case Interval(value, lower, upper):
+            return typeset(value, upper - value, value - lower)
+        case Mode(mean, sd, share):
+            return f"{typeset(mean, sd)} ({share:.0%})"
+        case Estimate(mean, sd, modes=modes):
+            return typeset(mean, sd) + f" ({len(modes)} modes)" * bool(modes)
+        case Quoted(each) if each.modes:
+            return " or ".join(f"{typeset(m.mean, m.sd, digits=2)} ({m.share:.0%})" for m in each.modes)
+        case Quoted(each) if each.one_sided is not None:
+            return typeset(
+                each.one_sided, each.sd, digits=2, relation="< " if each.limit == "upper" else "> "
+            )
+        case Quoted(each) if each.measured:
+            above, below = each.upper - each.median, each.median - each.lower
+            if abs(above - below) > _SKEWED * (above + below):
+                return typeset(each.median, above, below, digits=2)
+            return typeset(each.mean, each.sd, digits=2)
+    return "unconstrained" if isinstance(cell, Quoted) else None
 
 
 def as_text(cell: Cell) -> str:
-    if _is_numeric(cell):
-        return _typeset(cell, "{} ± {}", "{} +{} -{}", "{}e{}", "{}")
+    if text := _typeset(cell, "{} ± {}", "{} +{} -{}", "{}e{}", "{}"):
+        return text
     match cell:
         case None:
             return "–"
         case Symbol():
             return cell.name + cell.in_unit
-        case Quoted():
-            return str(cell.estimate)
         case Real() if not isinstance(cell, Integral):
             return f"{cell:z.0f}" if 1e4 <= abs(float(cell)) < 1e7 else f"{cell:z.4g}"
     return str(cell)
@@ -113,9 +110,9 @@ def as_text(cell: Cell) -> str:
 def as_html(cell: Cell) -> str:
     if isinstance(cell, Symbol):
         return f'<span class="symbol" title="{html.escape(cell.name)}">{cell.html}</span>'
-    if not _is_numeric(cell):
-        return html.escape(_with_minus_signs(as_text(cell)))
     text = _typeset(cell, "{} ± {}", '{}<span class="errors">+{}<br>−{}</span>', "{} × 10<sup>{}</sup>", "{}")
+    if text is None:
+        return html.escape(_with_minus_signs(as_text(cell)))
     return re.sub(r"^[<>]", lambda sign: html.escape(sign[0]), text).replace("-", "−")
 
 
@@ -123,10 +120,8 @@ def as_latex(cell: Cell) -> str:
     if isinstance(cell, Symbol):
         unit = f" {latex_text(cell.in_unit)}" if cell.unit else ""
         return (f"${cell.latex}$" if cell.latex else latex_text(cell.text)) + unit
-    if not _is_numeric(cell):
-        return latex_text(as_text(cell))
     text = _typeset(cell, r"{} \pm {}", "{}^{{+{}}}_{{-{}}}", r"{} \times 10^{{{}}}", "${}$")
-    return text.replace("%", r"\%")
+    return latex_text(as_text(cell)) if text is None else text.replace("%", r"\%")
 
 
 def listed(items: Iterable[str]) -> str:

@@ -26,7 +26,7 @@ _MEANINGS = {
 # A total covariance cannot give much smaller errors than the table does, nor vastly larger ones.
 _LEAST_RATIO, _MOST_RATIO = 0.9, 10
 # Errors beyond any measurement's: in magnitudes, or else as a share of the value.
-_VAST_ERRORS = {"supernovae": 3.0, "bao": 0.2, "growth": 2.0}
+_VAST_ERRORS = {"supernovae": 3.0, "bao": 0.08, "growth": 2.0}
 _SCALE = re.compile(r"10\^\W*\d+|(units of|times|\w+ed by|[×*]|\bx) *1(0+|(\.0*)?e[-+]?\d+)\b|Gyr|mmag", re.I)
 _INVERSE = re.compile(
     r"(?<![a-z])(inv(erse)?(cov\w*)?|covinv|icov|cinv|(precision|fisher).matrix|c(ov)?\^\W?-1)(?![a-z])", re.I

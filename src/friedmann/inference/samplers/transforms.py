@@ -36,7 +36,7 @@ def _probit(u: Array) -> Array:
     return np.asarray(np.copysign(np.sqrt(-np.pi / 2 * exponent), u - 0.5))
 
 
-def log_bell(x: Array) -> Array:
+def log_probit_prior(x: Array) -> Array:
     """ln of the density that a flat prior has after the probit: nearly the unit normal's."""
     exponent = -2 / np.pi * x**2 - 1e-30
     return np.asarray(exponent + np.log(exponent / np.expm1(exponent) / (2 * np.pi)) / 2)
@@ -53,7 +53,7 @@ class Warp:
         columns, log_slopes = points.T.copy(), np.zeros(points.T.shape)
         probit, log = self.kinds == PROBIT, self.kinds == LOG
         columns[probit] = _probit(np.clip(columns[probit], _EDGE, 1 - _EDGE))
-        log_slopes[probit] = -log_bell(columns[probit])
+        log_slopes[probit] = -log_probit_prior(columns[probit])
         columns[log] = np.log(np.maximum(columns[log], _EDGE))
         log_slopes[log] = -columns[log]
         return columns.T, log_slopes.T
@@ -88,13 +88,13 @@ class Shear:
     def back(self, points: Array) -> Array:
         columns, known = points.T.copy(), np.ones(points.T.shape)
         pairs = np.tril_indices(len(columns))
-        for place, column in enumerate(self.order):
+        for index, column in enumerate(self.order):
             form = np.zeros((len(columns), len(columns)))
             form[pairs] = self.coefficients[column]
-            earlier = known[: place + 1]
-            columns[column] += np.einsum("in,in->n", earlier, form[: place + 1, : place + 1] @ earlier)
+            earlier = known[: index + 1]
+            columns[column] += np.einsum("in,in->n", earlier, form[: index + 1, : index + 1] @ earlier)
             columns[column] = Warp(self.warp.kinds[[column]]).back(columns[column, :, None])[:, 0]
-            known[place + 1 : place + 2] = _standard(columns[column], self.mean[column], self.sd[column])
+            known[index + 1 : index + 2] = _standard(columns[column], self.mean[column], self.sd[column])
         return columns.T
 
 
@@ -141,10 +141,10 @@ def fit_shear(points: Array, weights: Array, bounded: Array, size: float) -> She
     gram += 1e-8 * np.eye(len(gram))
     variances, (later, earlier) = weights @ columns**2 + 1e-60, np.tril_indices(dimension)
     kinds, coefficients = np.zeros(dimension, dtype=int), np.zeros((dimension, len(gram)))
-    for place, column in enumerate(order):
+    for index, column in enumerate(order):
         own, best = column + dimension * np.arange(3), -np.inf
-        for terms in map(np.flatnonzero, ((later <= place) & (earlier == 0), later <= place)):
-            if len(terms) > max(size / 4, place + 1):
+        for terms in map(np.flatnonzero, ((later <= index) & (earlier == 0), later <= index)):
+            if len(terms) > max(size / 4, index + 1):
                 continue
             fitted = np.linalg.solve(gram[np.ix_(terms, terms)], overlaps[np.ix_(terms, own)])
             left = variances[own] - (fitted * overlaps[np.ix_(terms, own)]).sum(axis=0)

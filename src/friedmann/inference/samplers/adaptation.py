@@ -16,7 +16,7 @@ _MANY_DRAWS = 50_000  # beside which older ones add little
 _FAINTEST_TAIL = 1e-4
 
 
-class Exploration(Tempering):
+class Adaptation(Tempering):
     """What is known of a posterior so far. `proposal` is the best for it, and `draws` trained that."""
 
     def __init__(self, scaled: Scaled, rng: np.random.Generator) -> None:
@@ -57,7 +57,7 @@ class Exploration(Tempering):
     def look_for_missed(self, draws: Draws, effort: int, count: int) -> float:
         """How much `count` draws like these miss, if that matters. The proposal then takes it in.
 
-        With no effort, only the places of earlier searches are looked at.
+        With no effort, only the paths of earlier searches are looked at.
         """
         if effort:
             self.search.run(draws, blend(self.proposals, [1.0] * len(self.proposals)), effort)
@@ -68,15 +68,6 @@ class Exploration(Tempering):
         self._found.append(trial.batches[0].proposal)
         self.refit(trial)
         return effect
-
-
-@np.errstate(under="ignore")
-def explore(scaled: Scaled, rng: np.random.Generator) -> Proposal:
-    """A proposal that reaches every mode that one search finds, for methods that do their own sampling."""
-    exploration = Exploration(scaled, rng)
-    if exploration.look_for_missed(exploration.draws, effort=3, count=10_000):
-        exploration.refit(exploration.draw(exploration.batch))
-    return exploration.proposal
 
 
 def _tail_probability(points: Array, weights: Array) -> Array:
