@@ -12,30 +12,32 @@ static double spherical_bessel(int l, double z) {
 }
 
 /* v = z j_l obeys v'' = (l(l+1)/z^2 - 1) v. Numerov's method follows it outwards, in half steps. */
-struct bessel tabulate_bessel(int l, double z_last) {
-  const double h = BESSEL_STEP / 2., z_first = fmax(l - 5.5 * cbrt(l), 0.);
-  int cells = fmax(z_last - z_first, 0.) / BESSEL_STEP + 2, points = 2 * cells + 2;
-  double *v = calloc(2 * points, sizeof *v), *f = v + points, (*cubics)[4] = malloc(cells * sizeof *cubics);
-  double left = 0., left_slope = 0.;
-  for (int i = z_first ? 0 : 1; i < points; i++) {
-    double z = z_first + i * h;
-    f[i] = h * h / 12. * (l * (l + 1.) / (z * z) - 1.);
-    if (i < 2 || z < 6.)
-      v[i] = z * spherical_bessel(l, z);
-    else
-      v[i] = ((2. + 10. * f[i - 1]) * v[i - 1] - (1. - f[i - 2]) * v[i - 2]) / (1. - f[i]);
+VECTORISED struct bessel tabulate_bessel(const int l[LANES], double z_last) {
+  const double h = BESSEL_STEP / 2.;
+  Lanes barrier, v[3] = {{0.}}, f[3] = {{0.}}; /* at the last three half steps */
+  int start[LANES];
+  EACH_LANE {
+    barrier[lane] = l[lane] * (l[lane] + 1.);
+    start[lane] = 2 * (int)(fmax(l[lane] - 5.5 * cbrt(l[lane]), 0.) / BESSEL_STEP);
   }
-  for (int cell = 0, i = 2; cell < cells; cell++, i += 2) {
-    double z = z_first + i * h, right = v[i] / z;
-    double right_slope = ((1. - 2. * f[i + 1]) * v[i + 1] - (1. - 2. * f[i - 1]) * v[i - 1] - 2. * h * right) / z;
-    double rise = right - left, cubic[] = {left, left_slope, 3. * rise - 2. * left_slope - right_slope,
-                                           left_slope + right_slope - 2. * rise};
-    memcpy(cubics[cell], cubic, sizeof cubic);
-    left = right;
-    left_slope = right_slope;
+  int count = fmax(z_last - start[0] * h, 0.) / BESSEL_STEP + 3;
+  struct bessel_node *nodes = aligned_alloc(sizeof(Lanes), count * sizeof *nodes);
+  memset(nodes, 0, sizeof *nodes);
+  for (int n = 1, i = start[0] + 1; n < 2 * count; n++, i++) {
+    double z = i * h;
+    v[0] = v[1], v[1] = v[2], f[0] = f[1], f[1] = f[2];
+    f[2] = h * h / 12. * (barrier * (1. / (z * z)) - 1.);
+    v[2] = ((2. + 10. * f[1]) * v[1] - (1. - f[0]) * v[0]) * (1. / (1. - f[2]));
+    if (i <= start[LANES - 1] + 2 || z < 6.) EACH_LANE {
+      if (i <= start[lane]) v[2][lane] = 0.;
+      else if (i <= start[lane] + 2 || z < 6.) v[2][lane] = z * spherical_bessel(l[lane], z);
+    }
+    if (n % 2 == 0 || n == 1) continue;
+    double inverse = 1. / (z - h);
+    Lanes value = v[1] * inverse;
+    nodes[n / 2] = (struct bessel_node){value, ((1. - 2. * f[2]) * v[2] - (1. - 2. * f[0]) * v[0] - 2. * h * value) * inverse};
   }
-  free(v);
-  return (struct bessel){z_first, cubics};
+  return (struct bessel){start[0] * h, nodes};
 }
 
 /* The Liouville-Green transformation (Olver, Asymptotics and Special Functions, ch. 10 to 12) that turns the

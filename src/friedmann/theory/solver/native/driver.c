@@ -26,7 +26,7 @@ struct fourier fo;
 struct transfer tr;
 struct harmonic hr;
 Spectra *total_cl;
-int last_multipole;
+int last_multipole, stock;
 static struct lensing le;
 static struct distortions sd;
 static struct output op;
@@ -140,8 +140,8 @@ static Spectra *lensed_by_class(int l_max) {
 
 static Spectra *lensed(int l_max) {
   int nearly_flat = fabs(ba.K) * pow(ba.conformal_age, 2) < MOST_CURVATURE;
-  struct unlensed known = nearly_flat && !le.has_lensed_cls ? project(&pr, &ba, &th, &pt, &pm, &fo, tr.lcmb_rescale) : projected_by_class();
-  if (le.has_lensed_cls) return lensed_by_class(l_max);
+  struct unlensed known = nearly_flat && !stock ? project(&pr, &ba, &th, &pt, &pm, &fo, tr.lcmb_rescale) : projected_by_class();
+  if (stock) return lensed_by_class(l_max);
   return lensed_spectra(known, l_max);
 }
 
@@ -170,7 +170,8 @@ int main(int argc, char **argv) {
   open_exchange();
 
   read_settings((argc - FIRST_SETTING) / 2, argv + FIRST_SETTING);
-  if (!le.has_lensed_cls) least_source_rate = 1. / 400.;
+  stock = le.has_lensed_cls;
+  if (!stock) least_source_rate = 1. / 400.;
   finish(INPUT, _SUCCESS_, "");
   finish(BACKGROUND, background_init(&pr, &ba), ba.error_message);
   finish(THERMODYNAMICS, thermodynamics_init(&pr, &ba, &th), th.error_message);

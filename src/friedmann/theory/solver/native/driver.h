@@ -3,6 +3,7 @@
 
 #include "class.h"
 #include "exchange.h"
+#include "vectors.h"
 
 /* CLASS's modules, each filled in by its stage. */
 extern struct precision pr;
@@ -13,6 +14,9 @@ extern struct primordial pm;
 extern struct fourier fo;
 extern struct transfer tr;
 extern struct harmonic hr;
+
+/* Whether CLASS does all the work, as a stock build would. */
+extern int stock;
 
 /* `AFTER(stage) { ... }`, in any file, runs when CLASS has finished that stage. A file has one for a stage,
  * and must not count on the order of other files'. */
@@ -50,12 +54,16 @@ struct unlensed project(struct precision *pr, struct background *ba, struct ther
 /* The lensed C_l up to l_max, indexed by l. It may exceed the last of the unlensed multipoles. */
 Spectra *lensed_spectra(struct unlensed known, int l_max);
 
-/* j_l(z) as a cubic on each step from z_first, where it is still negligible. */
+/* j_l(z) and its change over a step, for a multipole in each lane, from z_first, where all are negligible. */
 #define BESSEL_STEP 0.25
 struct bessel {
-  double z_first, (*cubics)[4];
+  double z_first;
+  struct bessel_node {
+    Lanes value, slope;
+  } *nodes;
 };
-struct bessel tabulate_bessel(int l, double z_last);
+/* The multipoles must not decrease. Free `nodes` afterwards. */
+struct bessel tabulate_bessel(const int l[LANES], double z_last);
 
 /* In curved space the radial function is z j_l(z) / (sin_K(chi) sqrt(q dz/dchi)), where
  * z = chi (c[0] + c[1] X + c[2] X^2 + c[3] X^3) and X = K chi^2. False if there is no such mode. */

@@ -2,7 +2,7 @@
  *
  * The correlation-function method of Lewis and Challinor (astro-ph/0601594, eqs 9.12 and 9.16-9.18), to second
  * order in C_gl,2. CLASS has it too, but keeps 0.6 GB of Wigner functions at ACT's multipoles, and needs the
- * transfer functions far beyond the last of them. Here one angle is held at a time, and the damping tail and
+ * transfer functions far beyond the last of them. Here eight angles are held at a time, and the damping tail and
  * the potential are continued instead.
  */
 #include "driver.h"
@@ -56,59 +56,88 @@ static void recurrence(int l_end, Wigners *a, Wigners *b, Wigners *c) {
     }
 }
 
-static void wigners(double theta, int l_end, Wigners *a, Wigners *b, Wigners *c, Wigners *restrict d) {
-  double mu = cos(theta);
-  d[0][D00] = 1.;
-  d[1][D00] = mu;
-  for (int l = 1; l < l_end; l++) {
-    if (l <= M[WIGNERS - 1])
-      for (int w = 0; w < WIGNERS; w++)
-        if (M[w] == l)
-          d[l][w] = sqrt(tgamma(2 * l + 1) / tgamma(l + N[w] + 1) / tgamma(l - N[w] + 1)) *
-                    pow(cos(theta / 2), l + N[w]) * pow(sin(theta / 2), l - N[w]);
-    for (int w = 0; w < WIGNERS; w++) d[l + 1][w] = (a[l][w] * mu - b[l][w]) * d[l][w] - c[l][w] * d[l - 1][w];
-  }
+/* The Wigner functions at one multipole and the one before, for an angle in each lane. */
+struct walk {
+  Lanes now[WIGNERS], before[WIGNERS];
+};
+struct angles {
+  Lanes mu, weight, first[WIGNERS]; /* each function at its first multipole */
+  Wigners *a, *b, *c;
+};
+
+INLINED void start(struct walk *d, const struct angles *at) {
+  for (int w = 0; w < WIGNERS; w++) d->now[w] = M[w] == 1 ? at->first[w] : (Lanes){0.}, d->before[w] = (Lanes){0.};
+  d->before[D00] = at->first[D00], d->now[D00] = at->mu;
 }
 
-/* Add to `lensed` what lensing changes in the correlation functions at one angle, which has this weight. */
-static void add_angle(double weight, int l_max, int l_end, Wigners *d, Spectra *cl, Spectra *lensed) {
-  double sigma2 = 0., c2 = 0., tt = 0., te = 0., plus = 0., minus = 0.;
+/* To the multipole l, for the functions that are bits of `wanted`. */
+INLINED void advance(struct walk *d, const struct angles *at, int l, int wanted) {
+#pragma GCC unroll 12
+  for (int w = 0; w < WIGNERS; w++)
+    if (wanted >> w & 1) {
+      Lanes next = (at->a[l - 1][w] * at->mu - at->b[l - 1][w]) * d->now[w] - at->c[l - 1][w] * d->before[w];
+      d->before[w] = d->now[w];
+      d->now[w] = l == M[w] ? at->first[w] : next;
+    }
+}
+
+/* Add to `change` what lensing changes in the correlation functions at these angles. */
+VECTORISED static void add_angles(const struct angles *at, int l_max, int l_end, Spectra *cl, Lanes (*change)[PP]) {
+  Lanes sigma2 = {0.}, c2 = {0.}, tt = {0.}, te = {0.}, plus = {0.}, minus = {0.}, shrink;
+  struct walk d;
+  const Lanes *w = d.now;
+  start(&d, at);
   for (int l = 2; l <= l_end; l++) {
+    advance(&d, at, l, 1 << D11 | 1 << D1M1);
     double deflection = (2. * l + 1.) * l * (l + 1.) * cl[l][PP] / (4. * _PI_);
-    sigma2 += deflection * (1. - d[l][D11]);
-    c2 += deflection * d[l][D1M1];
+    sigma2 += deflection * (1. - w[D11]);
+    c2 += deflection * w[D1M1];
   }
-  double damping = exp(-sigma2), step = damping, shrink = damping; /* exp(-l(l+1) sigma2/2), from l = 1 */
+  EACH_LANE shrink[lane] = exp(-sigma2[lane]);
+  Lanes damping = shrink, step = shrink; /* exp(-l(l+1) sigma2/2), from l = 1 */
+  start(&d, at);
   for (int l = 2; l <= l_end; l++) {
+    advance(&d, at, l, ~0);
     damping *= step *= shrink;
-    double x = l * (l + 1.) * c2 / 2., modes = 2. * l + 1., *w = d[l];
-    double i0 = damping * (1. + x * x / 4.) - 1., i1 = damping * x / 2., i2 = damping * x * x / 8.;
-    tt += modes * cl[l][TT] * (i0 * w[D00] + 2. * i1 * w[D1M1] + 2. * i2 * w[D2M2]);
+    double modes = 2. * l + 1.;
+    Lanes x = l * (l + 1.) / 2. * c2, i1 = damping * x / 2., i2 = i1 * x / 4., i0 = damping + 2. * i2 - 1.;
+    tt += modes * cl[l][TT] * (i0 * w[D00] + 2. * (i1 * w[D1M1] + i2 * w[D2M2]));
     te += modes * cl[l][TE] * (i0 * w[D20] + i1 * (w[D11] + w[D3M1]) + i2 * (w[D20] + w[D4M2]));
-    plus += modes * cl[l][EE] * (i0 * w[D22] + 2. * i1 * w[D31] + 2. * i2 * w[D40]);
+    plus += modes * cl[l][EE] * (i0 * w[D22] + 2. * (i1 * w[D31] + i2 * w[D40]));
     minus += modes * cl[l][EE] * (i0 * w[D2M2] + i1 * (w[D1M1] + w[D3M3]) + i2 * (w[D00] + w[D4M4]));
   }
+  tt *= at->weight / 2., te *= at->weight / 2., plus *= at->weight / 4., minus *= at->weight / 4.;
+  start(&d, at);
   for (int l = 2; l <= l_max; l++) {
-    lensed[l][TT] += weight / 2. * tt * d[l][D00];
-    lensed[l][TE] += weight / 2. * te * d[l][D20];
-    lensed[l][EE] += weight / 4. * (plus * d[l][D22] + minus * d[l][D2M2]);
-    lensed[l][BB] += weight / 4. * (plus * d[l][D22] - minus * d[l][D2M2]);
+    advance(&d, at, l, 1 << D00 | 1 << D20 | 1 << D22 | 1 << D2M2);
+    change[l][TT] += tt * w[D00];
+    change[l][TE] += te * w[D20];
+    change[l][EE] += plus * w[D22] + minus * w[D2M2];
+    change[l][BB] += plus * w[D22] - minus * w[D2M2];
   }
 }
 
 Spectra *lensed_spectra(struct unlensed known, int l_max) {
-  int l_top = known.l[known.count - 1], l_end = MAX(3 * l_max / 2, l_top), angles = l_end / 8;
-  Spectra *cl = calloc(l_end + 1, sizeof *cl), *lensed = calloc(l_end + 1, sizeof *lensed);
-  Wigners *a = calloc(4 * (l_end + 1), sizeof *a), *b = a + l_end + 1, *c = b + l_end + 1, *d = c + l_end + 1;
+  int l_top = known.l[known.count - 1], l_end = MAX(3 * l_max / 2, l_top), count = l_end / 8;
+  Spectra *cl = calloc(l_end + 1, sizeof *cl);
+  Lanes (*change)[PP] = calloc(l_max + 1, sizeof *change);
+  struct angles at = {.a = calloc(l_end, sizeof(Wigners)), .b = calloc(l_end, sizeof(Wigners)), .c = calloc(l_end, sizeof(Wigners))};
   interpolate(known, l_top, cl);
   continue_tail(l_top, l_end, cl);
-  memcpy(lensed, cl, (l_end + 1) * sizeof *cl);
-  recurrence(l_end, a, b, c);
+  recurrence(l_end, at.a, at.b, at.c);
   /* Lensing changes little beyond pi/16. The taper keeps that edge from ringing. */
-  for (int i = 1; i < angles; i++) {
-    double step = _PI_ / 16. / angles, theta = i * step, taper = erfc(16. * i / angles - 12.) / 2.;
-    wigners(theta, l_end, a, b, c, d);
-    add_angle(taper * sin(theta) * step, l_max, l_end, d, cl, lensed);
+  for (int i = 1; i < count; i += LANES) {
+    EACH_LANE {
+      double step = _PI_ / 16. / count, theta = (i + lane) * step, taper = erfc(16. * (i + lane) / count - 12.) / 2.;
+      at.mu[lane] = cos(theta);
+      at.weight[lane] = taper * sin(theta) * step;
+      for (int w = 0; w < WIGNERS; w++)
+        at.first[w][lane] = sqrt(tgamma(2 * M[w] + 1) / tgamma(M[w] + N[w] + 1) / tgamma(M[w] - N[w] + 1)) *
+                            pow(cos(theta / 2), M[w] + N[w]) * pow(sin(theta / 2), M[w] - N[w]);
+    }
+    add_angles(&at, l_max, l_end, cl, change);
   }
-  return lensed;
+  for (int l = 2; l <= l_max; l++)
+    for (int s = 0; s < PP; s++) EACH_LANE cl[l][s] += change[l][s][lane];
+  return cl;
 }

@@ -5,6 +5,7 @@
  * serves any curvature, and a source fades out where the times are too far apart for its wavenumber.
  */
 #include "driver.h"
+#include "tables.h"
 
 enum { K_STENCIL = 8, LAST_EXACT_LENSING = 60 };
 
@@ -73,82 +74,127 @@ static int find_wavenumbers(struct precision *pr, struct perturbations *pt, doub
   return count;
 }
 
-static struct mode make_mode(struct perturbations *pt, const double *potential, double q, double weight) {
+/* CLASS's four sources side by side, indexed by wavenumber and then time. */
+static double *gather_sources(struct perturbations *pt, const double *potential) {
+  const double *tables[] = {pt->sources[0][pt->index_tp_t0], pt->sources[0][pt->index_tp_t1],
+                            pt->sources[0][pt->index_tp_t2], potential};
+  double *sources = malloc(pt->k_size_cmb[0] * times * sizeof(struct source));
+  for (int j = 0; j < pt->k_size_cmb[0]; j++)
+    for (int i = 0; i < times; i++)
+      for (int n = 0; n < 4; n++) sources[4 * (j * times + i) + n] = instants[i].weight * tables[n][i * pt->k_size[0] + j];
+  return sources;
+}
+
+VECTORISED static struct mode make_mode(struct perturbations *pt, const double *sources, double q, double weight) {
   double k2 = q * q - curvature, k = sqrt(k2), s2 = sqrt(1. - 3. * curvature / k2), weights[K_STENCIL];
   int first = stencil(pt->k[0], pt->k_size_cmb[0], k, K_STENCIL, weights), count = 0;
   while (count < times && k * instants[count].longest_step < 6.) count++;
   struct mode mode = {q, weight, count, malloc(count * sizeof *mode.sources)};
-  const double *tables[] = {pt->sources[0][pt->index_tp_t0], pt->sources[0][pt->index_tp_t1],
-                            pt->sources[0][pt->index_tp_t2], potential};
-  double fade = 0.;
+  double fade = 1., all[4 * times];
+  for (int i = 0; i < 4 * count; i++) {
+    double sum = 0.;
+    for (int j = 0; j < K_STENCIL; j++) sum += weights[j] * sources[4 * (first + j) * times + i];
+    all[i] = sum;
+  }
   for (int i = 0; i < count; i++) {
     const struct instant *at = instants + i;
-    double s[4] = {0.};
     if (i == 0 || at->longest_step != at[-1].longest_step) fade = resolved(k, at);
-    for (int n = 0; n < 4; n++) {
-      for (int j = 0; j < K_STENCIL; j++) s[n] += weights[j] * tables[n][i * pt->k_size[0] + first + j];
-      s[n] *= at->weight * fade;
-    }
+    double *s = all + 4 * i, quadrupole = s[2] * (1. / s2), over_k2 = quadrupole * (1. / k2);
     /* The quadrupole's radial function has Phi'', which the Bessel equation removes. */
-    mode.sources[i] = (struct source){s[0] - s[2] / s2, s[1] / k - 3. * s[2] * at->cotangent / (s2 * k2),
-                                      1.5 * s[2] / (s2 * k2 * at->sine * at->sine), s[3] * at->lensing_kernel};
+    mode.sources[i] = (struct source){fade * (s[0] - quadrupole), fade * (s[1] * (1. / k) - 3. * over_k2 * at->cotangent),
+                                      fade * 1.5 * over_k2 / (at->sine * at->sine), fade * s[3] * at->lensing_kernel};
   }
   return mode;
 }
 
-/* Add one mode's share to the spectra at l. */
-static void add_mode(const struct mode *mode, int l, struct bessel table, Spectra cl) {
-  double c[4] = {mode->q}, t = 0., e = 0., potential = 0.;
-  if (curvature && !flat_argument(curvature, mode->q, l, c)) return;
+/* The integrals over time of one mode. In flat space all lanes share a place in the table. */
+INLINED void integrate(const struct mode *mode, const Lanes c[4], struct bessel table, int curved, Lanes sums[3]) {
+  Lanes t = {0.}, e = {0.}, potential = {0.};
   for (int i = 0; i < mode->times; i++) {
     const struct instant *at = instants + i;
-    double x = curvature * at->chi * at->chi, z = at->chi * (curvature ? c[0] + x * (c[1] + x * (c[2] + x * c[3])) : c[0]);
-    double place = (z - table.z_first) / BESSEL_STEP;
-    if (place < 0.) break;
-    const double *cubic = table.cubics[(int)place], u = place - (int)place;
-    double phi = cubic[0] + u * (cubic[1] + u * (cubic[2] + u * cubic[3]));
-    double slope = (cubic[1] + u * (2. * cubic[2] + u * 3. * cubic[3])) / BESSEL_STEP;
-    if (curvature) {
-      double rate = c[0] + x * (3. * c[1] + x * (5. * c[2] + x * 7. * c[3]));
-      double bend = curvature * at->chi * (3. * c[1] + x * (10. * c[2] + x * 21. * c[3])) / c[0];
-      double scale = 1. / (at->sine * sqrt(mode->q * rate));
-      slope = scale * (slope * rate * z + phi * (rate - z * (at->cotangent + bend)));
-      phi *= scale * z;
-    } else
-      slope *= c[0];
+    const double x = curvature * at->chi * at->chi;
+    struct bessel_node left, right;
+    Lanes u, z;
+    if (curved) {
+      z = at->chi * (c[0] + x * (c[1] + x * (c[2] + x * c[3])));
+      u = (z - table.z_first) / BESSEL_STEP;
+      if (u[0] < 0. && u[LANES - 1] < 0.) break;
+      double ends[5][LANES];
+      EACH_LANE {
+        double place = u[lane] > 0. ? u[lane] : 0.;
+        const struct bessel_node *node = table.nodes + (int)place;
+        ends[0][lane] = node[0].value[lane], ends[1][lane] = node[0].slope[lane];
+        ends[2][lane] = node[1].value[lane], ends[3][lane] = node[1].slope[lane];
+        ends[4][lane] = place - (int)place;
+      }
+      Lanes *read = (Lanes *)ends;
+      left.value = read[0], left.slope = read[1], right.value = read[2], right.slope = read[3], u = read[4];
+    } else {
+      double place = (at->chi * mode->q - table.z_first) / BESSEL_STEP;
+      if (place < 0.) break;
+      left = table.nodes[(int)place], right = table.nodes[(int)place + 1];
+      u = (place - (int)place) - (Lanes){0.};
+    }
+    Lanes rise = right.value - left.value, third = left.slope + right.slope - 2. * rise, second = rise - left.slope - third;
+    Lanes inner = second + u * third, outer = left.slope + u * inner;
+    Lanes phi = left.value + u * outer, slope = outer + u * (inner + u * third);
     const struct source *s = mode->sources + i;
-    t += s->plain * phi + s->dipole * slope;
+    if (curved) {
+      Lanes rate = c[0] + x * (3. * c[1] + x * (5. * c[2] + x * 7. * c[3])), scale = mode->q * at->sine * at->sine * rate;
+      Lanes bend = curvature * at->chi * (3. * c[1] + x * (10. * c[2] + x * 21. * c[3])) * (1. / c[0]);
+      EACH_LANE scale[lane] = 1. / sqrt(scale[lane]);
+      slope = scale * (slope * rate * z / BESSEL_STEP + phi * (rate - z * (at->cotangent + bend)));
+      phi *= scale * z;
+    }
+    t += s->plain * phi + s->dipole * (curved ? 1. : mode->q / BESSEL_STEP) * slope;
     e += s->quadrupole * phi;
     potential += s->lensing * phi;
   }
-  t += l * (l + 1.) * e;
-  e *= sqrt((l - 1.) * l * (l + 1.) * (l + 2.));
-  cl[TT] += mode->weight * t * t;
-  cl[TE] += mode->weight * t * e;
-  cl[EE] += mode->weight * e * e;
-  if (l <= LAST_EXACT_LENSING) cl[PP] += mode->weight * potential * potential;
+  sums[0] = t, sums[1] = e, sums[2] = potential;
+}
+
+/* Add one mode's share to the spectra at the multipole of each lane whose last wavenumber it does not pass. */
+VECTORISED static void add_mode(const struct mode *mode, const int *l, const double *q_last, struct bessel table, Spectra *cl) {
+  Lanes c[4], sums[3];
+  int counts[LANES];
+  double terms[4] = {mode->q};
+  EACH_LANE {
+    /* A lane whose multipole is too high for this mode repeats the one before. */
+    counts[lane] = (!curvature || flat_argument(curvature, mode->q, l[lane], terms)) && mode->q <= q_last[lane];
+    for (int n = 0; n < 4; n++) c[n][lane] = terms[n];
+  }
+  if (curvature) integrate(mode, c, table, _TRUE_, sums);
+  else integrate(mode, c, table, _FALSE_, sums);
+  EACH_LANE if (counts[lane]) {
+    double modes = l[lane] * (l[lane] + 1.), t = sums[0][lane] + modes * sums[1][lane];
+    double e = sums[1][lane] * sqrt(modes * (modes - 2.));
+    cl[lane][TT] += mode->weight * t * t;
+    cl[lane][TE] += mode->weight * t * e;
+    cl[lane][EE] += mode->weight * e * e;
+    if (l[lane] <= LAST_EXACT_LENSING) cl[lane][PP] += mode->weight * sums[2][lane] * sums[2][lane];
+  }
 }
 
 /* Limber's integral: all of the lensing at high l, and at low l the part that `resolved` left out. Beyond
  * CLASS's last wavenumber the potential keeps its power law. */
-static double limber(struct perturbations *pt, struct primordial *pm, const double *potential, const double *log_k, int l) {
+static double limber(struct perturbations *pt, struct primordial *pm, const double *log_potential, const double *log_k, int l) {
   int count = pt->k_size[0];
   double sum = 0., weights[4];
   for (int i = 0; i < times; i++) {
     const struct instant *at = instants + i;
-    double k = (l + 0.5) / at->sine, s = 0.;
-    int size = log(k) < log_k[count - 1] ? 4 : 2, first = stencil(log_k, count, log(k), size, weights);
-    for (int j = 0; j < size; j++) s += weights[j] * log(fabs(potential[i * count + first + j]) + DBL_MIN);
+    if (!at->lensing_kernel) continue;
+    double k = (l + 0.5) / at->sine, x = log(k), s = 0.;
+    int size = x < log_k[count - 1] ? 4 : 2, first = stencil(log_k, count, x, size, weights);
+    for (int j = 0; j < size; j++) s += weights[j] * log_potential[i * count + first + j];
     double share = l <= LAST_EXACT_LENSING ? 1. - pow(resolved(k, at), 2) : 1.;
-    if (at->lensing_kernel)
-      sum += share * at->weight * pow(exp(s) * at->lensing_kernel / at->sine, 2) * primordial_power(pm, k) / pow(k, 3);
+    sum += share * at->weight * pow(exp(s) * at->lensing_kernel / at->sine, 2) * primordial_power(pm, k) / (k * k * k);
   }
   return 2. * _PI_ * _PI_ * sum;
 }
 
 /* Steps of l_logstep, up to l_linstep. The last may pass l_max. */
 static struct unlensed find_multipoles(struct precision *pr, int l_max) {
-  struct unlensed found = {0, calloc(l_max, sizeof(double)), calloc(l_max, sizeof(Spectra))};
+  struct unlensed found = {0, calloc(l_max, sizeof(double)), calloc(l_max + LANES, sizeof(Spectra))};
   for (int l = 2; !found.count || found.l[found.count - 1] < l_max; l += MIN(MAX((int)(l * (pr->l_logstep - 1.)), 1), pr->l_linstep))
     found.l[found.count++] = l;
   return found;
@@ -164,24 +210,38 @@ struct unlensed project(struct precision *pr, struct background *ba, struct ther
   if (fo->method != nl_none)
     for (int i = 0; i < pt->tau_size * wavenumbers; i++) potential[i] *= fo->nl_corr_density[fo->index_pk_m][i];
 
+  double *sources = gather_sources(pt, potential);
   int count = find_wavenumbers(pr, pt, &q);
   struct mode *modes = malloc(count * sizeof *modes);
+  double *k = malloc(2 * count * sizeof *k), *powers = k + count;
+  for (int i = 0; i < count; i++) k[i] = sqrt(q[i] * q[i] - curvature);
+  primordial_powers(k, count, powers);
   for (int i = 0; i < count; i++) {
     double k2 = q[i] * q[i] - curvature, step = i == 0 && curvature > 0. ? q[1] - q[0] : spacing(q, count, i);
     /* The norm of bessel.c's functions lacks this factor in open space. */
     if (curvature < 0.) step *= -expm1(-2. * _PI_ * q[i] / sqrt(-curvature));
-    modes[i] = make_mode(pt, potential, q[i], 4. * _PI_ * step * q[i] / k2 * primordial_power(pm, sqrt(k2)));
+    modes[i] = make_mode(pt, sources, q[i], 4. * _PI_ * step * q[i] / k2 * powers[i]);
   }
 
   struct unlensed result = find_multipoles(pr, pt->l_scalar_max);
+  for (int n = 0; n < result.count; n += LANES) {
+    int l[LANES];
+    double q_last[LANES];
+    EACH_LANE {
+      l[lane] = result.l[MIN(n + lane, result.count - 1)];
+      q_last[lane] = fmin(l[lane] / instants[0].sine + pr->transfer_neglect_delta_k_S_t0, q[count - 1]);
+    }
+    double q_top = q_last[LANES - 1];
+    struct bessel table = tabulate_bessel(l, hypot(q_top, (l[LANES - 1] + 1.) * sqrt(fmax(-curvature, 0.))) * instants[0].chi);
+    for (int i = 0; i < count && q[i] <= q_top; i++) add_mode(modes + i, l, q_last, table, result.cl + n);
+    free(table.nodes);
+  }
+
+  double *log_potential = malloc(times * wavenumbers * sizeof *log_potential);
+  for (int i = 0; i < times * wavenumbers; i++) log_potential[i] = log(fabs(potential[i]) + DBL_MIN);
   for (int n = 0; n < result.count; n++) {
-    int l = result.l[n];
-    double q_last = fmin(l / instants[0].sine + pr->transfer_neglect_delta_k_S_t0, q[count - 1]);
-    struct bessel table = tabulate_bessel(l, hypot(q_last, (l + 1.) * sqrt(fmax(-curvature, 0.))) * instants[0].chi);
-    for (int i = 0; i < count && q[i] <= q_last; i++) add_mode(modes + i, l, table, result.cl[n]);
-    result.cl[n][PP] += limber(pt, pm, potential, log_k, l);
+    result.cl[n][PP] += limber(pt, pm, log_potential, log_k, result.l[n]);
     result.cl[n][PP] *= lensing_amplitude * lensing_amplitude;
-    free(table.cubics);
   }
   return result;
 }

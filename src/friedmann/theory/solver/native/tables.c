@@ -25,10 +25,46 @@ double potential_at(double phi, int order) {
   return row[order];
 }
 
-double primordial_ratio_at(double k) {
-  double row[COLUMNS] = {1.};
-  if (primordial) look_up(primordial, log(k), row);
-  return fmax(row[0], 1e-20); /* CLASS takes its logarithm */
+static const double LEAST_RATIO = 1e-4, PRIMORDIAL_STEP = 5e-4;
+
+static double exact_ratio(double log_k) {
+  double ratio = 1.;
+  if (primordial) look_up(primordial, log_k, &ratio);
+  return ratio;
+}
+
+double primordial_ratio_at(double k) { return primordial ? fmax(exact_ratio(log(k)), LEAST_RATIO) : 1.; }
+
+static double power_law(double k) {
+  double power;
+  require(primordial_analytic_spectrum(&pm, 0, 0, k, &power), pm.error_message);
+  return power / primordial_ratio_at(k);
+}
+
+void primordial_powers(const double *k, int count, double *powers) {
+  double *x = calloc(4 * count, sizeof *x), *ratio = x + count, *missed = ratio + count, *width = missed + count, weights[4];
+  for (int i = 0; i < count; i++) ratio[i] = exact_ratio(x[i] = log(k[i]));
+  for (int i = 0; primordial && i < count - 1; i++) {
+    double step = x[i + 1] - x[i];
+    width[i] += step / 2., width[i + 1] += step / 2.;
+    /* The first modes of a closed universe stand alone. */
+    if (ba.K > 0. && k[i + 1] - k[i] < 1.1 * sqrt(ba.K) && k[i + 1] - k[i] > 0.99 * sqrt(ba.K)) continue;
+    for (int n = 0, samples = step / PRIMORDIAL_STEP + 2; n < samples; n++) {
+      double u = (n + 0.5) / samples, error = exact_ratio(x[i] + u * step);
+      for (int first = stencil(x, count, x[i] + u * step, 4, weights), j = 0; j < 4; j++) error -= weights[j] * ratio[first + j];
+      missed[i] += (1. - u) * error * step / samples;
+      missed[i + 1] += u * error * step / samples;
+    }
+  }
+  for (int i = 0; i < count; i++) powers[i] = power_law(k[i]) * (ratio[i] + (primordial ? missed[i] / width[i] : 0.));
+  free(x);
+}
+
+void average_primordial(int index_k, double *log_power) {
+  static double *powers;
+  if (!primordial) return;
+  if (!powers) primordial_powers(fo.k, fo.k_size_extra, powers = malloc(fo.k_size_extra * sizeof *powers));
+  *log_power = log(fmax(powers[index_k], LEAST_RATIO * power_law(fo.k[index_k])));
 }
 
 /* HMcode's growth has no radiation, so dark energy before z = 49 would count for far too much in it. There

@@ -22,8 +22,15 @@ struct extra_state late_dark_energy_at(double a);
 /* The potential of the scalar field (order 0) or its derivatives, in units of today's critical density. */
 double potential_at(double phi, int order);
 
-/* The primordial spectrum over the power law. */
+/* The primordial spectrum over the power law, but at least 1e-4: CLASS interpolates its logarithm. */
 double primordial_ratio_at(double k);
+
+/* The primordial power for a sum over these wavenumbers. What the table does between them is shared among
+ * the nearest two, so that a step counts where it is. There is no floor. */
+void primordial_powers(const double *k, int count, double *powers);
+
+/* Put that in place of the logarithm at one of the wavenumbers of P(k), if there is a table. */
+void average_primordial(int index_k, double *log_power);
 
 /* The sources are sampled as if they changed at least at this rate, in 1/Mpc. */
 extern double least_source_rate;
