@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar, cast
 from friedmann.cosmology.parts.dark_energy import DarkEnergy
 from friedmann.cosmology.parts.gravity import Coupling, GeneralRelativity, Gravity, UnknownGravity
 from friedmann.cosmology.parts.history import History
+from friedmann.cosmology.parts.luminosity import SCOPES
 from friedmann.cosmology.parts.part import EVERYTHING, Parameter, Part, Prediction, StandardPart
 from friedmann.cosmology.parts.primordial import PrimordialFeature
 from friedmann.cosmology.parts.registry import COMMON, SCALES, SWITCHES
@@ -208,6 +209,19 @@ class Model:
         """The same model, with the ionised fraction of hydrogen as a function of z. `tau` is then derived."""
         function, own = user_function(fraction, "z", defaults)
         return self.with_part(Reionisation(function), named(function, "reionisation"), **own)
+
+    def with_luminosity(
+        self, eta: Callable[..., Any], /, *, applies_to: str = "light", **defaults: Prior | float
+    ) -> "Model":
+        """The same model, with D_L = η(z, ...) (1+z)² D_A. Keywords give priors or values.
+
+        `applies_to` is "light", which spares the CMB; "light and the CMB"; "supernovae", whose absolute
+        magnitude then changes by 5 log₁₀ η; or "gravitational waves".
+        """
+        if not isinstance(applies_to, str) or applies_to not in SCOPES:
+            raise unknown_name("applies_to", str(applies_to), SCOPES)
+        function, own = user_function(eta, "z", defaults)
+        return self.with_part(SCOPES[applies_to](function), named(function, "luminosity"), **own)
 
     def switching_on(self, names: Iterable[str]) -> "Model":
         """The model with the optional parts of these names, unless they are its functions' own."""

@@ -22,6 +22,11 @@ _CALIBRATIONS = {
     "A_planck": Parameter(r"y_\mathrm{cal}"),
     "A_act": Parameter(r"A_\mathrm{ACT}"),
     "P_act": Parameter(r"p_\mathrm{ACT}"),
+    **{
+        f"{term}_{candles}": Parameter(rf"{symbol}_\mathrm{{{candles.upper()}}}")
+        for candles in ("grb", "hii", "qso")
+        for term, symbol in (("intercept", "a"), ("slope", "b"), ("scatter", "s"))
+    },
 }
 # Names that mean the same in every model. Those of optional parts may be a user's own.
 STANDARD = {

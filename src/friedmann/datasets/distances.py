@@ -6,6 +6,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.background import SPEED_OF_LIGHT
+from friedmann.cosmology.parts.part import Carrier
 from friedmann.datasets.dataset import Panel
 from friedmann.datasets.gaussian import GaussianData
 from friedmann.theory import Predictions, Requirements
@@ -17,7 +18,7 @@ DISTANCES = {
     "DA": r"$D_\mathrm{A}$",
     "Ddt": r"$D_{\Delta t}$",
 }
-_CARRIERS = {"DL": "light", "DL_GW": "gravitational waves"}
+_CARRIERS: dict[str, Carrier] = {"DL": "light", "DL_GW": "gravitational waves"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

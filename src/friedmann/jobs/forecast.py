@@ -31,7 +31,14 @@ if TYPE_CHECKING:
 # Flat ΛCDM, close to Planck 2018.
 FIDUCIAL = {"H0": 67.4, "Omega_m": 0.315, "Omega_k": 0.0, "w0": -1.0, "wa": 0.0, "hrd": 99.1, "M_B": -19.4}
 FIDUCIAL |= {"omega_b": 0.02237, "omega_cdm": 0.1200, "N_eff": 3.044, "m_nu": 0.06}
-FIDUCIAL |= {"r_d": 147.05, "sigma8": 0.811, "gamma": 0.55, "mu0": 0.0}
+FIDUCIAL |= {
+    "r_d": 147.05,
+    "sigma8": 0.811,
+    "gamma": 0.55,
+    "mu0": 0.0,
+    "eps_duality": 0.0,
+    "ruler_scale": 1.0,
+}
 
 
 class ForecastSettings(ProblemSettings):

@@ -9,6 +9,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.cosmology.histories.field import Potential
 from friedmann.cosmology.parts.dark_energy import DarkEnergy
+from friedmann.cosmology.parts.part import IMPLIED
 from friedmann.datasets.dataset import Dataset, Simulated
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Gaussian
@@ -45,7 +46,10 @@ class _View:
         ]
         if (needs := self.problem.requirements).solver:
             calibrations = (name for d in self.problem.datasets for name in d.facts.parameters)
-            blocks += [np.log(background.e(self.z)), *background.outline(needs.predictions).values()]
+            blocks += [
+                np.log(background.e(self.z)),
+                *background.outline(needs.predictions - IMPLIED.keys()).values(),
+            ]
             blocks += [background.values[name][:, None] for name in calibrations]
         return blocks
 

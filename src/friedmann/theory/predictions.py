@@ -10,6 +10,9 @@ import numpy as np
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.growth import growth_amplitude
+from friedmann.cosmology.parts.luminosity import Luminosity
+from friedmann.cosmology.parts.part import Carrier
+from friedmann.cosmology.parts.ruler import FreeRuler
 from friedmann.cosmology.sound_horizon import LastScattering, drag_horizon, last_scattering
 from friedmann.errors import InputError
 from friedmann.theory.requirements import Windows
@@ -71,11 +74,15 @@ class Predictions(Background):
         between = self.comoving_distance(z_source) - self.comoving_distance(z)
         return np.asarray(np.abs(self.curve(between)) / (1 + z_source))
 
-    def luminosity_ratio(self, z: Array, carrier: str) -> Array:
+    def luminosity_ratio(self, z: Array, carrier: Carrier) -> Array:
         """η = D_L/((1+z)² D_A) for "supernovae", for any other "light", or for "gravitational waves"."""
-        return np.broadcast_to(1.0, (len(self), z.shape[-1]))
+        ratio = np.broadcast_to(1.0, (len(self), z.shape[-1]))
+        for part in self.model.parts:
+            if isinstance(part, Luminosity) and carrier in part.changes:
+                ratio = ratio * part.ratio(self, z)
+        return ratio
 
-    def luminosity_distance(self, z: Array, carrier: str) -> Array:
+    def luminosity_distance(self, z: Array, carrier: Carrier) -> Array:
         """D_L in units of c/H0, as this carrier measures it."""
         # Beyond the antipode of a closed universe sin χ is negative, and the flux goes with its square.
         distance = np.abs(self.transverse_distance(z))
@@ -99,8 +106,11 @@ class Predictions(Background):
 
     @cached_property
     def hrd(self) -> Array:
-        """h r_d in Mpc, which BAO measure without H0."""
-        return self.given["hrd"] if "hrd" in self.given else np.asarray(self.r_d * self.given["H0"] / 100)
+        """h r_d in Mpc, which BAO measure without H0. With a free ruler it is theirs."""
+        product = self.given["hrd"] if "hrd" in self.given else self.r_d * self.given["H0"] / 100
+        return np.asarray(
+            product * self.given.get("ruler_scale", 1) if self.model.part(FreeRuler) else product
+        )
 
     @cached_property
     def sigma8(self) -> Array:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cosmology.parts.part import Prediction
+from friedmann.cosmology.parts.part import Carrier, Prediction
 from friedmann.errors import InputError, unknown_name
 
 SPECTRUM_NAMES = ("TT", "TE", "EE", "BB", "PP")
-CARRIERS = ("light", "supernovae", "gravitational waves")
+CARRIERS: tuple[Carrier, ...] = get_args(Carrier)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +71,7 @@ class Requirements:
     growth: bool = False
     windows: tuple[Windows, ...] = ()
     further: frozenset[Prediction] = frozenset()
+    carriers: tuple[Carrier, ...] = ()
 
     @property
     def solver(self) -> bool:
@@ -85,10 +86,9 @@ class Requirements:
             "horizon": self.early and not self.solver,
             "growth": self.growth,
             "spectra": self.solver,
+            "ruler": self.r_d,
         }
-        return self.further | {name for name in asked if asked[name]}
-
-    carriers: tuple[str, ...] = ()
+        return self.further.union(self.carriers, (name for name in asked if asked[name]))
 
     @classmethod
     def union(cls, parts: Iterable["Requirements"]) -> "Requirements":

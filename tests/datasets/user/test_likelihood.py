@@ -69,6 +69,12 @@ def test_a_redshift_that_is_a_parameter_is_not_interpolated_across_a_step():
     np.testing.assert_allclose(found, 0.3 * (1 + z) ** 3 + np.where(z < 0.4, 0.7, 0.35), rtol=1e-7)
 
 
+def test_a_redshift_below_zero_in_a_tail_of_the_prior_has_no_likelihood():
+    data = fr.likelihood(at=fr.Gaussian(0.5, 0.1))(lambda universe, at: universe.E(at))
+    chi2 = fr.define("lcdm", data, fixed={"Omega_m": 0.3}).chi2(np.array([[-0.1], [0.5], [-0.2]]))
+    assert np.isfinite(chi2).tolist() == [False, True, False]
+
+
 def test_branches_defaults_and_parameters_by_name():
     @fr.likelihood
     def cut(Omega_m, Omega_Lambda, width=0.1):

@@ -14,7 +14,17 @@ if TYPE_CHECKING:
     from friedmann.cosmology.background import Background
     from friedmann.cosmology.model import Model
 
-Prediction: TypeAlias = Literal["distances", "horizon", "compressed", "abundances", "growth", "spectra"]
+Carrier: TypeAlias = Literal["light", "supernovae", "gravitational waves"]
+Prediction: TypeAlias = Literal[
+    Carrier, "ruler", "distances", "horizon", "compressed", "abundances", "growth", "spectra"
+]
+# These follow from "distances" and the sound horizon, so a part need not say that it leaves them.
+IMPLIED: Mapping[Prediction, str] = {
+    "light": "the luminosity distance of candles",
+    "supernovae": "the luminosity distance of supernovae",
+    "gravitational waves": "the luminosity distance of sirens",
+    "ruler": "the length of the BAO's ruler",
+}
 PREDICTIONS: Mapping[Prediction, str] = {
     "distances": "H(z) and distances",
     "horizon": "r_d and θ* without the solver",
@@ -22,6 +32,7 @@ PREDICTIONS: Mapping[Prediction, str] = {
     "abundances": "the baryon density from nucleosynthesis",
     "growth": "the growth of structure",
     "spectra": "CMB spectra",
+    **IMPLIED,
 }
 EVERYTHING: frozenset[Prediction] = frozenset(get_args(Prediction))
 Defaults: TypeAlias = dict[str, Prior | float | None]
@@ -135,7 +146,7 @@ class Part:
 
     def refusal(self, prediction: Prediction, model: "Model") -> str:
         """Why a model with this part cannot give the prediction, and what to do; empty if it can."""
-        if prediction in self.changes or prediction in self.leaves:
+        if prediction in {*self.changes, *self.leaves, *IMPLIED}:
             return ""
         return (
             f"The part {type(self).__name__} of {model.name} does not say what it does to "

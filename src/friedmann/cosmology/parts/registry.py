@@ -1,6 +1,16 @@
 """The parts that come with the package."""
 
-from friedmann.cosmology.parts import curvature, gravity, lensing, matter, neutrinos, primordial, thermal
+from friedmann.cosmology.parts import (
+    curvature,
+    gravity,
+    lensing,
+    luminosity,
+    matter,
+    neutrinos,
+    primordial,
+    ruler,
+    thermal,
+)
 from friedmann.cosmology.parts.part import Part
 
 # Every model has these, or others in their roles. Their order is that of the parameters in every table, in
@@ -22,5 +32,7 @@ OPTIONAL: tuple[Part, ...] = (
     gravity.GrowthIndex(),
     thermal.Helium(),
     thermal.EarlyConstants(),
+    luminosity.Duality(),
+    ruler.FreeRuler(),
 )
 SWITCHES = {name: part for part in OPTIONAL for name in part.parameters}

@@ -22,7 +22,7 @@ class DistanceLadder(MeasuredParameter):
 
     @property
     def requirements(self) -> Requirements:
-        return Requirements(float(_RUNG[-1]), H0=True)
+        return Requirements(float(_RUNG[-1]), H0=True, carriers=("supernovae",))
 
     def violations(self, predictions: Predictions) -> Mapping[str, Array]:
         """A parabola through the model's H(z) on the last rung must reach its H0 within the error."""

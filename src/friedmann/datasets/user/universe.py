@@ -16,6 +16,7 @@ from friedmann.datasets.user.asked_spectra import multipoles, rough_spectrum
 from friedmann.errors import InputError, unknown_name
 from friedmann.theory import Predictions, Windows
 from friedmann.theory.requirements import CARRIERS
+from friedmann.usercode.faults import record
 
 _LUMINOSITY = {carrier: partial(Predictions.luminosity_distance, carrier=carrier) for carrier in CARRIERS}
 _DEGREES, _TOLERANCE = np.arange(24.0), 1e-7
@@ -42,13 +43,18 @@ class Batch:
         key = function, z.tobytes()
         self._first_row = row if self._first_row is None else self._first_row
         if key not in self._known:
-            if (lowest := min(z.flat)) < 0:
-                raise InputError(f"A likelihood asked for z = {lowest:g}; redshifts cannot be negative.")
+            if min(z.flat) < 0:
+                self._refuse("A likelihood asked for z < 0, but redshifts cannot be negative")
+                return self._handed(np.full(z.shape, np.nan))
             # Redshifts that depend on the parameters differ from one universe to the next.
             if row != self._first_row:
                 return self._handed(self._alone(function, row, z.ravel()).reshape(z.shape))
             self._known[key] = function(self.predictions, z.ravel())
         return self._handed(self._known[key][row].reshape(z.shape).copy())
+
+    def _refuse(self, fault: str) -> None:
+        """A redshift that depends on a parameter may be negative in a far tail of its prior."""
+        record(fault)
 
     def _alone(self, function: Callable[[Predictions, Array], Array], row: int, z: Array) -> Array:
         """At one universe's own redshifts: from the batch's Chebyshev series, where those have converged."""
@@ -104,6 +110,9 @@ class Probe(Batch):
         self.z_max = max(self.z_max, float(np.max(z)))
         self.used.update(carrier for carrier, its in _LUMINOSITY.items() if its is function)
         return super().at(function, row, z)
+
+    def _refuse(self, fault: str) -> None:
+        raise InputError(f"{fault}.")
 
     def scale(self, name: str, row: int) -> Any:
         self.used.add(name)
