@@ -34,15 +34,19 @@ _THOMSON = 0.06916  # c σ_T ρ_crit / (m_H H0), over h
 _HELIUM_MASS = 3.9715  # over hydrogen's
 # ln(1+z) at the drag epoch and at last scattering, as scripts/calibrate_thermal_history.py prints them: on
 # δY and δY², and on ln m_e, its square, ln α, its square, and their product.
-_HELIUM_SHIFTS = np.zeros((2, 2))
-_CONSTANT_SHIFTS = np.zeros((2, 5))
+_HELIUM_SHIFTS = np.array([[0.0344, 0.04214], [0.04048, 0.05026]])
+_CONSTANT_SHIFTS = np.array(
+    [[0.00035, 9e-05, 0.02722, 0.30348, -0.04258], [0.00076, 0.00063, 0.01629, 0.28041, -0.08936]]
+)
 
 
 def bbn_helium(universes: "Background") -> Array:
-    """PRIMAT's mass fraction, to 0.0005 for ω_b in 0.015:0.03 and N_eff in 2:5."""
+    """PRIMAT's mass fraction, to 0.0002 for ω_b in 0.015:0.03 and N_eff in 2:5."""
     values = universes.values
     extra = values["N_eff"] - 3.044
-    return np.asarray(0.2457 + 0.0096 * np.log(values["omega_b"] / 0.02237) + extra * (0.0135 - 8e-4 * extra))
+    return np.asarray(
+        0.2456 + 0.0097 * np.log(values["omega_b"] / 0.02237) + extra * (0.01343 - 8.5e-4 * extra)
+    )
 
 
 def _unknown_to_summaries(what: str, prediction: Prediction, model: "Model") -> str:

@@ -1,0 +1,169 @@
+"""Every part, alone and in pairs, against every kind of data: it acts, has no effect, or is refused.
+
+`CASES` says from the physics which of the three it must be. A new part or kind of data adds a line.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import friedmann as fr
+from friedmann.cosmology.parts.registry import SWITCHES
+from friedmann.datasets.dataset import Conditional
+from friedmann.problem.derived_prior import derived_prior
+from friedmann.theory.solver.request import Request
+from friedmann.theory.spectra import parameter_names, requests
+
+POINT = {"H0": 67.5, "Omega_m": 0.31, "omega_b": 0.0223, "omega_cdm": 0.12, "hrd": 100, "sigma8": 0.8}
+POINT |= {"logA": 3.04, "n_s": 0.96, "tau": 0.055, "w0": -0.9, "wa": -0.2, "lambda_phi": 0.7, "A_planck": 1}
+DATA = {
+    "H": "chronometers",
+    "BAO": "desi-dr2",
+    "supernovae": "union3",
+    "growth": "gold-2018",
+    "horizon": derived_prior("theta_star", fr.Gaussian(1.04, 1e-3), fr.load_model("lcdm")),
+    "compressed": "planck-distance",
+    "BBN": "bbn",
+    "spectra": "planck",
+}
+DISTANCES = {"H", "BAO", "supernovae", "growth", "horizon", "compressed", "spectra"}
+SUMMARIES = {"compressed", "BBN"}
+
+
+@dataclass
+class Case:
+    """`values` has each parameter's value where the part acts, and where it is off (None if nowhere)."""
+
+    add: Callable
+    values: dict
+    changes: set
+    refused: set = field(default_factory=set)
+    role: str = ""
+
+
+def freed(name, on, off, changes, refused=(), role=""):
+    return Case(lambda model: model + name, {name: (on, off)}, set(changes), set(refused), role)
+
+
+PRIOR = fr.Uniform(-1, 9)
+CASES = {
+    "Omega_k": freed("Omega_k", 0.02, 0, DISTANCES),
+    "N_eff": freed("N_eff", 3.6, 3.044, {"horizon", "spectra"}, SUMMARIES),
+    "m_nu": freed("m_nu", 0.2, None, {"horizon", "compressed", "spectra"}),
+    "alpha_s": freed("alpha_s", 0.01, 0, {"spectra"}),
+    "A_lens": freed("A_lens", 1.2, 1, {"spectra"}),
+    "mu0": freed("mu0", 0.3, 0, {"growth"}, {"spectra"}, "gravity"),
+    "gamma": freed("gamma", 0.7, None, {"growth"}, {"spectra"}, "gravity"),
+    "Y_He": freed("Y_He", 0.3, None, {"horizon", "spectra"}, SUMMARIES),
+    "m_e": freed("m_e", 1.02, 1, {"horizon", "spectra"}, SUMMARIES, "constants"),
+    "alpha_em": freed("alpha_em", 1.01, 1, {"horizon", "spectra"}, SUMMARIES, "constants"),
+    "gravity": Case(
+        lambda model: model.with_gravity(lambda z, g: 1 + g / (1 + z), g=PRIOR),
+        {"g": (0.3, 0)},
+        {"growth"},
+        {"spectra"},
+        "gravity",
+    ),
+    "primordial": Case(
+        lambda model: model.with_primordial(lambda k, bump: 1 + bump / (1 + 100 * k), bump=PRIOR),
+        {"bump": (0.1, 0)},
+        {"spectra"},
+    ),
+    "constants": Case(
+        lambda model: model.with_constants(m_e=lambda z, drift: 1 + drift * z / (z + 300), drift=PRIOR),
+        {"drift": (0.02, 0)},
+        {"spectra"},
+        {"horizon", *SUMMARIES},
+        "constants",
+    ),
+    "reionisation": Case(
+        lambda model: model.with_reionisation(lambda z, half: (1 + np.tanh(half - z)) / 2, half=PRIOR),
+        {"half": (8, None)},
+        {"spectra"},
+    ),
+}
+
+
+@cache
+def dataset(kind):
+    return fr.load_dataset(DATA[kind])
+
+
+@cache
+def problem_of(base, names, kind):
+    model = fr.load_model(base)
+    try:
+        for name in names:
+            model = CASES[name].add(model)
+        return fr.define(model, dataset(kind))
+    except fr.InputError:
+        return None
+
+
+def outcome(base, names, kind, **changes):
+    """χ², or what the solver is asked; None for a refusal."""
+    if (problem := problem_of(base, names, kind)) is None:
+        return None
+    values = POINT | {name: on for each in names for name, (on, _) in CASES[each].values.items()} | changes
+    point = problem.space.points(values)
+    universe = problem.predictions(point)
+    if problem.requirements.solver:
+        given = {n: universe.given[n] for n in parameter_names(problem.model) if n in universe.given}
+        (request,) = requests(problem.model, given)
+        assert isinstance(request, Request), request
+        return request.key()
+    (data,) = problem.datasets
+    if isinstance(data, Conditional) and any(broken.any() for broken in data.violations(universe).values()):
+        return None
+    chi2 = problem.chi2(point)[0]
+    assert np.isfinite(chi2)
+    return pytest.approx(chi2, rel=1e-6, abs=1e-9) if changes.get("approximately") else chi2
+
+
+def compatible(names):
+    roles = [CASES[name].role for name in names if CASES[name].role]
+    return len(set(roles)) == len(roles)
+
+
+COMBINATIONS = [(base, (name,)) for base in ("lcdm", "cpl", "quintessence") for name in CASES]
+COMBINATIONS += [("lcdm", pair) for pair in combinations(CASES, 2) if compatible(pair)]
+
+
+@pytest.mark.usefixtures("data_folder")
+@pytest.mark.parametrize("kind", DATA)
+def test_each_part_acts_or_has_no_effect_or_is_refused(kind):
+    for base, names in COMBINATIONS:
+        together = outcome(base, names, kind)
+        assert (together is None) == any(kind in CASES[name].refused for name in names), (base, names)
+        for name in names if together is not None else ():
+            case, others = CASES[name], tuple(other for other in names if other != name)
+            without = outcome(base, others, kind, approximately=True)
+            assert (together != without) == (kind in case.changes), (base, names, name)
+            if kind not in case.changes:
+                continue
+            for parameter, (on, _) in case.values.items():
+                assert outcome(base, names, kind, **{parameter: 1.01 * on}) != together, (base, names, name)
+            off = {parameter: off for parameter, (_, off) in case.values.items()}
+            if kind != "spectra" and None not in off.values():
+                assert outcome(base, names, kind, **off) == without, (base, names, name)
+
+
+@pytest.mark.usefixtures("data_folder")
+@pytest.mark.parametrize(
+    "pair", [pair for pair in combinations(CASES, 2) if not compatible(pair)], ids="+".join
+)
+def test_two_parts_of_one_role_both_act_or_are_refused(pair):
+    for names in (pair, pair[::-1]):
+        for kind in CASES[pair[0]].changes & CASES[pair[1]].changes:
+            together = outcome("lcdm", names, kind)
+            for parameter, (on, _) in (CASES[pair[0]].values | CASES[pair[1]].values).items():
+                assert together is None or outcome("lcdm", names, kind, **{parameter: 1.01 * on}) != together
+
+
+def test_every_standard_extension_has_a_case():
+    extensions = {name for name, each in fr.load_model("lcdm").standard.items() if each.symbol}
+    assert extensions | SWITCHES.keys() <= {name for case in CASES.values() for name in case.values}
