@@ -4,9 +4,9 @@ import ast
 import keyword
 import re
 import warnings
-from collections.abc import Callable
-from functools import reduce
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -59,7 +59,8 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Eq: _as_number(np.equal),
     ast.NotEq: _as_number(np.not_equal),
 }
-_BRANCHES = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp)
+# A number, a variable, or a function with its operands.
+Term: TypeAlias = "float | str | tuple[Callable[..., Any], list[Term]]"
 _PASTED = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "^": "**", "≤": "<=", "≥": ">="})
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 
@@ -92,71 +93,71 @@ def _too_deep() -> InputError:
     return InputError(f"The formula nests or chains more than {MOST_LEVELS} operations, which is the limit.")
 
 
-def _names(node: ast.expr, level: int = 0) -> list[str]:
-    """The variables under a node, from left to right. Anything but arithmetic is refused."""
+def _term(node: ast.expr, names: list[str], level: int = 0) -> Term:
+    """A node as arithmetic; anything else is refused. `names` gains its variables, from left to right."""
     if level > MOST_LEVELS:
         raise _too_deep()
-    parts = list(ast.iter_child_nodes(node))
+
+    def applied(function: Callable[..., Any], *operands: ast.expr) -> Term:
+        return function, [_term(operand, names, level + 1) for operand in operands]
+
     match node:
-        case ast.Name(name) if name not in FUNCTIONS:
-            return [] if name in _CONSTANTS else [name]
-        case ast.Name(name):
+        case ast.Name(name) if name in FUNCTIONS:
             raise InputError(f"In a formula {name} is a function: write {name}(...), or choose another name.")
+        case ast.Name(name):
+            names += [name] * (name not in _CONSTANTS)
+            return _CONSTANTS.get(name, name)
+        # Numbers are floats, so 9**9**9 overflows at once.
         case ast.Constant(int() | float() as number) if abs(number) < 1e308:
-            return []
+            return float(number)
+        case ast.Call(ast.Name(name), _, []) if name not in FUNCTIONS:
+            raise InputError(f"{unknown_name('function', name, FUNCTIONS)} For a product write {name}*(...).")
         case ast.Call(ast.Name(name), arguments, []):
-            if name not in FUNCTIONS:
-                raise InputError(
-                    f"{unknown_name('function', name, FUNCTIONS)} For a product write {name}*(...)."
-                )
             if len(arguments) != FUNCTIONS[name][1]:
                 raise InputError(f"In a formula {name} takes {FUNCTIONS[name][1]} argument(s).")
-            parts = list(arguments)
+            return applied(FUNCTIONS[name][0], *arguments)
         case ast.Call(ast.BinOp() | ast.Constant()):
             raise InputError("The formula has a product without its *: write 2*(1+z), not 2(1+z).")
-        case _ if not isinstance(node, _BRANCHES) or any(
-            not isinstance(part, ast.expr) and type(part) not in _OPERATORS for part in parts
-        ):
-            raise InputError(
-                "A formula may hold only finite numbers, names, + - * / ** ( ), comparisons, if-else and "
-                f"mathematical functions. This one has something else at character {node.col_offset + 1}."
-            )
-    return [name for part in parts if isinstance(part, ast.expr) for name in _names(part, level + 1)]
+        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
+            return applied(_OPERATORS[type(sign)], operand)
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            return applied(_OPERATORS[type(sign)], left, right)
+        # Conditions hold element by element.
+        case ast.BoolOp(sign, operands):
+            return applied(lambda *terms: reduce(_OPERATORS[type(sign)], terms), *operands)
+        case ast.Compare(left, signs, others) if all(type(sign) in _OPERATORS for sign in signs):
+            return applied(partial(_compared, [_OPERATORS[type(sign)] for sign in signs]), left, *others)
+        case ast.IfExp(test, body, otherwise):
+            return applied(np.where, test, body, otherwise)
+    raise InputError(
+        "A formula may hold only finite numbers, names, + - * / ** ( ), comparisons, if-else and "
+        f"mathematical functions. This one has something else at character {node.col_offset + 1}."
+    )
+
+
+def _compared(tests: list[Callable[..., Any]], *terms: Any) -> Any:
+    return reduce(np.multiply, (test(*terms[i : i + 2]) for i, test in enumerate(tests)))
+
+
+def _value(term: Term, known: Mapping[str, Array]) -> Any:
+    if isinstance(term, tuple):
+        return term[0](*(_value(operand, known) for operand in term[1]))
+    return known[term] if isinstance(term, str) else term
 
 
 class Formula:
     """A checked expression in `z` and named parameters, evaluated on arrays."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
-        self._tree = _parse(text)
-        self.arguments = tuple(dict.fromkeys(["z", *_names(self._tree)]))
+        self.text, names = text, ["z"]
+        self._term = _term(_parse(text), names)
+        self.arguments = tuple(dict.fromkeys(names))
 
     def __call__(self, values: Values, **columns: Array) -> Array:
-        from simpleeval import SimpleEval
-
-        z = columns["z"]
-        names = {name: values[name][:, None] for name in self.arguments[1:]} | {"z": z} | _CONSTANTS
-        evaluator = SimpleEval(_OPERATORS, {name: entry[0] for name, entry in FUNCTIONS.items()}, names)
-
-        def value(node: ast.expr) -> Any:
-            return evaluator.eval(self.text, previously_parsed=node)
-
-        def compare(node: ast.Compare) -> Any:
-            terms = [value(term) for term in (node.left, *node.comparators)]
-            tests = zip(node.ops, terms, terms[1:], strict=False)
-            return reduce(np.multiply, (_OPERATORS[type(test)](left, right) for test, left, right in tests))
-
-        # Conditions hold element by element. Numbers are floats, so 9**9**9 overflows at once.
-        evaluator.nodes |= {
-            ast.Constant: lambda node: float(node.value),
-            ast.IfExp: lambda node: np.where(value(node.test), value(node.body), value(node.orelse)),
-            ast.BoolOp: lambda node: reduce(_OPERATORS[type(node.op)], map(value, node.values)),
-            ast.Compare: compare,
-        }
-        shape = np.broadcast_shapes((len(next(iter(values.values()))), 1), z.shape)
+        known = {name: values[name][:, None] for name in self.arguments[1:]} | {"z": columns["z"]}
+        shape = np.broadcast_shapes((len(next(iter(values.values()))), 1), columns["z"].shape)
         with np.errstate(all="ignore"):
-            return np.broadcast_to(value(self._tree), shape)
+            return np.broadcast_to(_value(self._term, known), shape)
 
 
 def formula_model(text: str, of: Literal["e2", "w"] = "e2") -> Model:
