@@ -44,7 +44,8 @@ def show(data: str, /, *, json: bool = False) -> None:
     Parameters
     ----------
     data
-        A name, or FILE[:OPTION=VALUE]... The options are kind (hubble, bao, supernovae or growth); the
+        NAME[:CUT=VALUE]..., with the cuts z_min, z_max, ell_min, ell_max, only and drop.
+        Or FILE[:OPTION=VALUE]... The options are kind (hubble, bao, supernovae or growth); the
         columns z, value and sigma, by name or number; asymmetric (mean or max); a matrix in a file (cov,
         inv_cov, sys or corr) and cov_scale; the cuts z_min and z_max; repeats; sheet; for BAO quantity,
         codes, rd_fid and correlation; for supernovae z_hel and scatter; and for growth quantity and fiducial.

@@ -10,7 +10,7 @@ from friedmann.cosmology.background import SPEED_OF_LIGHT
 from friedmann.cosmology.growth import growth
 from friedmann.datasets.dataset import Metadata, Panel
 from friedmann.datasets.gaussian import AcousticScales, GaussianData
-from friedmann.datasets.noise import Noise, correlated_noise
+from friedmann.datasets.noise import Noise
 from friedmann.storage import fingerprint
 from friedmann.theory import Predictions, Requirements
 
@@ -83,16 +83,15 @@ class Clustering(GaussianData):
         kinds: list[tuple[Array, GaussianData]] = []
         for rows, kind in ((~growth, AcousticScales), (growth, GrowthRates)):
             if rows.any():
-                noise = self._marginal_noise(rows)
-                part = kind(self.source, self.z[rows], self.measured[rows], noise, self.quantities[rows])
+                part = kind(
+                    self.source,
+                    self.z[rows],
+                    self.measured[rows],
+                    self.noise.marginal(rows),
+                    self.quantities[rows],
+                )
                 kinds.append((rows, part))
         return kinds
-
-    def _marginal_noise(self, rows: Array) -> Noise:
-        if self.noise.whitening is None:
-            return Noise(self.sigma[rows])
-        root = np.linalg.inv(self.noise.whitening)[rows]
-        return correlated_noise(root @ root.T, self.source.name)
 
     @property
     def requirements(self) -> Requirements:

@@ -31,6 +31,16 @@ class Noise:
     whitening: Array | None = None
     digest: str = ""
 
+    def marginal(self, kept: Array) -> "Noise":
+        """The errors of the rows where `kept` is true, whatever the others are."""
+        if self.whitening is None:
+            return Noise(self.sigma[kept])
+        root = self._colouring[:, kept]
+        whitening = correlated_noise(root.T @ root, "The rows that are kept").whitening
+        # A CMB likelihood needs a matrix even for one band.
+        whitening = np.diag(1 / self.sigma[kept]) if whitening is None else whitening
+        return Noise(self.sigma[kept], whitening, fingerprint(self.digest, np.flatnonzero(kept)))
+
     def whiten(self, residuals: Array) -> Array:
         """Rows of residuals as independent unit normals."""
         return np.asarray(residuals / self.sigma if self.whitening is None else residuals @ self.whitening.T)

@@ -14,7 +14,7 @@ from friedmann.datasets.dataset import Metadata, Panel
 from friedmann.datasets.gaussian import Provenance, rough_distances
 from friedmann.datasets.noise import Noise
 from friedmann.datasets.supernova_pieces import Pieces
-from friedmann.errors import UnusedSetting
+from friedmann.errors import InputError, UnusedSetting
 from friedmann.parameters.priors import Prior
 from friedmann.storage import fingerprint
 from friedmann.theory import Predictions, Requirements
@@ -158,6 +158,18 @@ class Supernovae:
 
     def __repr__(self) -> str:
         return repr(self.facts)
+
+    def with_rows(self, kept: Array) -> "Supernovae":
+        """Those where `kept` is true, with their part of the covariance."""
+        noise, digest = self.noise.marginal(kept), fingerprint(self.fingerprint, np.flatnonzero(kept))
+        z, measured, flow, known = (self.form[name][kept] for name in ("z", "measured", "flow", "known"))
+        if self._calibrated and flow.all():
+            raise InputError(
+                f"The cut leaves {self.source.name} no calibrators. Cut the sample without them."
+            )
+        names = [name for name, stays in zip(self.load_names(), kept, strict=False) if stays]
+        form = _compress(z, measured, flow, known, noise, self._calibrated)
+        return Supernovae(self.source, digest, form, lambda: noise, lambda: names)
 
     def with_absolute_magnitude(self) -> "Supernovae":
         """The same data with M_B and H0 as parameters, for a prior on M_B."""

@@ -11,6 +11,7 @@ from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.datasets.catalogue import CATALOGUE
 from friedmann.datasets.dataset import Dataset, Panel
+from friedmann.datasets.loading import catalogue_name
 from friedmann.datasets.overlap import rows_of
 from friedmann.errors import unknown_name
 from friedmann.inference.methods import method_citations, method_title
@@ -43,6 +44,15 @@ class DataRecord:
     @property
     def shown(self) -> str:
         return self.title or self.name
+
+    @property
+    def uncut(self) -> str:
+        """The name in the catalogue of the whole dataset; empty for the user's own."""
+        return catalogue_name(self.name) if self.citations else ""
+
+    @property
+    def shown_uncut(self) -> str:
+        return CATALOGUE[self.uncut].source.title if self.uncut not in ("", self.name) else self.shown
 
 
 @dataclass(frozen=True)
@@ -116,7 +126,7 @@ _PANEL_WORDS = ("x_label", "y_label", "log_x", "quantity")
 def _data_record(dataset: Dataset) -> DataRecord:
     facts, names = dataset.facts, cast(Sequence[str] | None, ())
     if hasattr(dataset, "load_names"):
-        names = None if facts.name in CATALOGUE and facts.citations else list(dataset.load_names())
+        names = None if catalogue_name(facts.name) and facts.citations else list(dataset.load_names())
     objects, code = sorted(facts.objects), data_identity(dataset).digest if is_code(dataset) else ""
     return DataRecord(
         facts.name, facts.points, facts.fingerprint, objects, facts.title, facts.citations, names, code

@@ -19,7 +19,7 @@ from friedmann.storage import fingerprint
 
 
 class _Rows(NamedTuple):
-    """The arguments of `compress`, the rows of the table that they are, and their names if it has any."""
+    """The arguments of `compress`, the rows of the table that they are, their names and their IDSURVEY."""
 
     z: Array
     z_hel: Array
@@ -27,6 +27,7 @@ class _Rows(NamedTuple):
     calibration: Array
     kept: Array
     names: list[str]
+    surveys: Array
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def _pantheon_table(path: Path, cepheids: bool) -> _Rows:
     calibration = np.where(cepheids & (table["IS_CALIBRATOR"] == 1), table["CEPH_DIST"], np.nan)
     kept = np.flatnonzero((table["zHD"] > HUBBLE_FLOW) | np.isfinite(calibration))
     z, z_hel, measured, names = (table[name][kept] for name in ("zHD", "zHEL", "m_b_corr", "CID"))
-    return _Rows(z, z_hel, measured, calibration[kept], kept, names.tolist())
+    return _Rows(z, z_hel, measured, calibration[kept], kept, names.tolist(), table["IDSURVEY"][kept])
 
 
 def _pantheon_covariance(table: Path, covariance: Path) -> Array:
@@ -71,7 +72,9 @@ def _pantheon_covariance(table: Path, covariance: Path) -> Array:
 def _des_table(path: Path) -> _Rows:
     table = _columns(path, ",")
     names, rows = table["CID"].tolist() if "CID" in table else [], np.arange(len(table["MU"]))
-    return _Rows(table["zHD"], table["zHEL"], table["MU"], np.full(len(rows), np.nan), rows, names)
+    return _Rows(
+        table["zHD"], table["zHEL"], table["MU"], np.full(len(rows), np.nan), rows, names, table["IDSURVEY"]
+    )
 
 
 def _des_y5_covariance(table: Path, systematics: Path) -> Array:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from friedmann.datasets.catalogue import CATALOGUE
+from friedmann.datasets.loading import catalogue_name
 from friedmann.errors import InputError
 from friedmann.jobs.running.settings import FORMULAS, FitSettings, MethodChoice, one_or_more
 
@@ -75,7 +75,7 @@ def split_combination(text: str, folder: Path = Path()) -> list[str]:
         starts = (",".join(pieces[:count]).strip() for count in range(1, len(pieces) + 1))
         count = next((count for count, start in enumerate(starts, 1) if names_a_file(start)), 1)
         spec, pieces = ",".join(pieces[:count]).strip(), pieces[count:]
-        if specs and re.search(r":\w+=", specs[-1]) and not (names_a_file(spec) or spec in CATALOGUE):
+        if specs and re.search(r":\w+=", specs[-1]) and not (names_a_file(spec) or catalogue_name(spec)):
             specs[-1] += f",{spec}"
         elif spec:
             specs.append(spec)

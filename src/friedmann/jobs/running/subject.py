@@ -11,9 +11,9 @@ from friedmann.cosmology.formula import formula_of
 from friedmann.cosmology.gravity import extended
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.catalogue import MODELS
-from friedmann.datasets.catalogue import CATALOGUE, DEFAULT_DATA
+from friedmann.datasets.catalogue import DEFAULT_DATA
 from friedmann.datasets.dataset import Adaptable, Calibratable, Dataset
-from friedmann.datasets.loading import load_dataset
+from friedmann.datasets.loading import catalogue_name, load_dataset
 from friedmann.errors import InputError
 from friedmann.inference.simulation.simulator import Simulator
 from friedmann.inference.target import Target
@@ -178,7 +178,7 @@ def data_setting(spec: DataSpec, companions: Sequence[Dataset] = ()) -> str:
 def _is_from_catalogue(dataset: Dataset, companions: Sequence[Dataset]) -> bool:
     facts = dataset.facts
     # A user's own table cites nothing, so no download is started for a namesake.
-    if facts.name not in CATALOGUE or not facts.citations:
+    if not catalogue_name(facts.name) or not facts.citations:
         return False
     entry = load_dataset(facts.name)
     if isinstance(entry, Adaptable) and entry.facts.fingerprint != facts.fingerprint:
