@@ -10,10 +10,10 @@ from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.cosmology.models.loading import load_model
 from friedmann.datasets.dataset import Dataset
-from friedmann.datasets.loading import load_dataset
+from friedmann.datasets.loading import left_out_in_turn, load_dataset
 from friedmann.errors import InputError
 from friedmann.jobs.grid.cells import FOLDER, Task, cell_identity, cell_problem, folder_name, numbered
-from friedmann.jobs.grid.settings import GridSettings, model_flag
+from friedmann.jobs.grid.settings import MOST_CELLS, GridSettings, model_flag
 from friedmann.jobs.running.settings import FitSettings, is_python_object, refuse_python_objects
 from friedmann.jobs.running.sources import Sources
 from friedmann.jobs.running.subject import code_of
@@ -70,6 +70,8 @@ def plan(settings: GridSettings, out: Path, objects: Objects | None) -> list[Gri
     settings.methods()
     given_models, given_data = objects or (settings.model, settings.data)
     models, combinations = _models(settings.model, given_models), _combinations(settings.data, given_data)
+    if (count := len(models) * len(combinations)) > MOST_CELLS:
+        raise InputError(f"With drop=each this grid has {count:,} cells; the limit is {MOST_CELLS:,}.")
     names = [model.loaded.name for model in models]
     cells = [
         _cell(model, names[: place + 1].count(names[place]), data, settings, out)
@@ -102,7 +104,15 @@ def _combinations(entries: Sequence[Sequence[str]], given: Sequence[Any]) -> lis
         refuse_python_objects(entry)
         return _Named(entry, entry, load_once(entry))
 
-    combinations = [list(map(named, *pair)) for pair in zip(entries, given, strict=True)]
+    combinations: list[list[_Named[Dataset]]] = []
+    for own, specs in zip(entries, given, strict=True):
+        # With drop=each the whole comes first, and then each dataset's cuts beside the others whole.
+        turns = [left_out_in_turn(entry) for entry in own]
+        whole = [named(turn[0], spec) for turn, spec in zip(turns, specs, strict=True)]
+        cuts = [(place, entry) for place, turn in enumerate(turns) for entry in turn[1:]]
+        if not cuts or [each.entry for each in whole] not in ([x.entry for x in c] for c in combinations):
+            combinations.append(whole)
+        combinations += [[*whole[:at], named(entry, entry), *whole[at + 1 :]] for at, entry in cuts]
     loaded = [[dataset.loaded for dataset in data] for data in combinations]
     digests = [sorted(data_identity(each).digest for each in data) for data in loaded]
     _refuse_repeats("combination", digests, [", ".join(each.facts.name for each in data) for data in loaded])

@@ -211,7 +211,7 @@ def _result(
     cells: Sequence[GridCell], settings: GridSettings, fitted: int, remarks: Sequence[str] = ()
 ) -> Grid:
     runs = [cell.run or FailedRun(cell.model.name, cell.names, cell.failure) for cell in cells]
-    models, count = dict.fromkeys(cell.model.name for cell in cells), len(settings.data)
+    models, count = dict.fromkeys(cell.model.name for cell in cells), len(cells) // len(settings.model)
     data = ", ".join(cells[0].names) if count == 1 else f"{count} combinations of data"
     comparison = compare_runs(runs, settings.parameters, f"{', '.join(models)} on {data}")
     report = replace(

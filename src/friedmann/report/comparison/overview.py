@@ -7,6 +7,7 @@ from itertools import combinations
 from friedmann.errors import InputError
 from friedmann.report.chains import RunSource
 from friedmann.report.comparison import notes, tables
+from friedmann.report.comparison.cuts import cut_series, cuts_table, shift_figures
 from friedmann.report.comparison.ranking import Ranking, rank
 from friedmann.report.comparison.runs import (
     Entry,
@@ -109,13 +110,17 @@ def _compared(entries: Sequence[Entry], parameters: Sequence[str], title: str = 
     shifts = [shift(run, first) for first, run in pairs if run.record.hashes != first.record.hashes]
     rows = [tables.row_of(e, rankings.get(e.name) if isinstance(e, Run) else None) for e in entries]
     headline: list[Block] = [tables.main_table(groups, names, rankings), tables.chi2_table(groups)]
+    series = cut_series(runs)
+    headline += [cuts_table(each, names, rankings, number) for number, each in enumerate(series, 1)]
     if tense := any(each.tension for each in shifts):
         headline.append(tables.tension_table(shifts, by_name))
     if 0 < len(rankings) <= _MOST_JUDGED:
         headline.append(" ".join(notes.judgements(groups, rankings)))
-    sections = list(_figure_sections(runs, names)) if runs else []
+    # Many cuts would crowd the figures, and have one of their own.
+    cut = [run for each in series for run in list(each.values())[1:] if len(runs) > CROWDED]
+    sections = list(_figure_sections([run for run in runs if run not in cut], names)) if runs else []
     if (shifted := tables.shift_table(shifts, by_name, names)).header[1:]:
-        sections.append(Section("Shifts", [shifted]))
+        sections.append(Section("Shifts", [*shift_figures(series, names), shifted]))
     listing = [[run.name, run.record.model, ", ".join(run.data), run.record.method] for run in runs]
     sections.append(Section("Runs", [Table("The runs.", ["", "model", "data", "method"], listing)]))
     used = {

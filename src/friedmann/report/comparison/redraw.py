@@ -5,8 +5,9 @@ from pathlib import Path
 
 from friedmann.errors import unknown_name
 from friedmann.report.chains import file_name
+from friedmann.report.comparison.cuts import cut_series, shift_figures
 from friedmann.report.comparison.overview import compare_runs
-from friedmann.report.comparison.runs import with_cells
+from friedmann.report.comparison.runs import fitted, read_runs, with_cells
 from friedmann.report.comparison.selection import contour_figures, legible
 from friedmann.report.figures.corner import corner_figure
 from friedmann.report.figures.histories import history_csv, history_figure, shared_bands
@@ -16,7 +17,7 @@ from friedmann.report.figures.style import render
 from friedmann.report.folder import writing
 from friedmann.report.page import Table
 from friedmann.report.record import Record
-from friedmann.report.tables import chosen_parameters
+from friedmann.report.tables import chosen_parameters, main_parameters
 from friedmann.report.text.latex import latex_tables
 from friedmann.storage import atomic_path, write_text
 
@@ -51,6 +52,9 @@ def redraw(
         texts["history.csv"] = history_csv(results, bands)
     if all(Record.of(posterior).data for posterior in everything.posteriors):
         report = compare_runs(cells, parameters=names).report
+        figures += shift_figures(
+            cut_series(fitted(read_runs(cells))), names or main_parameters(everything.posteriors), width
+        )
         tables = [block for block in report.headline if isinstance(block, Table)]
         texts["table.tex"] = latex_tables(tables, "" if report.passed else report.verdict, report.all_remarks)
         texts |= {name: report.files[name] for name in ("table.csv", "chi2.csv")}

@@ -77,7 +77,7 @@ def _subject(groups: Sequence[Sequence[Entry]]) -> str:
     models = listed(title for group in groups for title in model_titles(group))
     if len(groups) == 1:
         return f"{models} on {data_title(groups[0])}"
-    names = [data.shown for group in groups for run in fitted(group) for data in run.record.data]
+    names = [data.shown_uncut for group in groups for run in fitted(group) for data in run.record.data]
     return f"{models} on {len(groups)} combinations of {listed(names or map(data_title, groups))}"
 
 
@@ -129,12 +129,12 @@ def main_table(
 def _chi2_parts(run: Run) -> dict[str, float]:
     """By the dataset's title. A run of format 1 has the sum alone."""
     parts = dict(
-        zip((data.shown for data in run.record.data), run.posterior.chi2_by_data.values(), strict=False)
+        zip((data.shown_uncut for data in run.record.data), run.posterior.chi2_by_data.values(), strict=False)
     )
     if len(parts) < len(run.posterior.chi2_by_data):
         parts = dict(run.posterior.chi2_by_data)
     elif len(run.data) == 1 and run.posterior.chi2_min is not None:
-        parts = {run.record.data[0].shown: run.posterior.chi2_min}
+        parts = {run.record.data[0].shown_uncut: run.posterior.chi2_min}
     return parts | ({"priors": run.chi2_priors} if run.chi2_priors else {})
 
 
