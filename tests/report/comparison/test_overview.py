@@ -72,13 +72,13 @@ def test_what_a_method_lacks_is_not_made_up():
 
 def test_one_model_on_different_data_gets_shifts_and_no_rank(made):
     first = made("a", at={"Omega_m": (0.3, 0.03)})
-    second = made("b", data="desi-dr2", at={"Omega_m": (0.4, 0.04)}, priors={"Omega_k": "-0.1:0.1"})
+    second = made("b", data="desi-dr2", at={"Omega_m": (0.4, 0.04)}, priors={"Omega_m": "0.1:0.7"})
     comparison = fr.compare(first, second)
     (shift,) = comparison.shifts
     assert shift.independent and not comparison.rankings
     assert (shift.sigmas["Omega_m"], shift.tension.sigma) == pytest.approx((2, 2))
     assert texts(comparison.report.headline[-1])[1][1:] == ["Omega_m", "2.0σ"]
-    assert "DESI DR2: The prior on Omega_k is not that" in comparison.report.remarks[-1]
+    assert "DESI DR2: The prior on Omega_m is not that" in comparison.report.remarks[-1]
 
 
 def test_runs_that_share_objects_are_not_called_a_tension():

@@ -59,9 +59,7 @@ def _of_ranking(run: Run, baseline: Run, ranking: Ranking) -> Iterator[str]:
 
 
 def _of_shift(run: Run, reference: Run) -> Iterator[str]:
-    # The data decide which other parameters a run has, but curvature is the user's choice.
-    names = sorted({*run.settings.keys() & reference.settings.keys(), "Omega_k"})
-    if differing := [name for name in names if run.settings.get(name) != reference.settings.get(name)]:
+    if differing := differing_priors(run, reference):
         yield f"The prior on {listed(differing)} is not that of the fit to {reference.record.data_title}."
 
 

@@ -51,10 +51,6 @@ class Run:
         return [data.name for data in self.record.data]
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return {**self.record.priors, **self.posterior.fixed}
-
-    @property
     def chi2_priors(self) -> float:
         """What Gaussian priors on sampled parameters add to χ² at the best fit."""
         best, priors = self.posterior.best_fit or {}, self.record.prior
