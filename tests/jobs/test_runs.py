@@ -13,7 +13,10 @@ import pytest
 import friedmann as fr
 from friedmann.cli.main import run
 from friedmann.jobs.running import job as job_module
+from friedmann.jobs.running.settings import FitSettings
+from friedmann.jobs.running.sources import Sources
 from friedmann.jobs.running.subject import problem_and_table
+from friedmann.report.chains import cells_of
 
 MODEL = """import friedmann as fr
 import {helper}
@@ -96,6 +99,32 @@ def test_a_run_whose_model_is_gone_repeats_from_its_own_copy(copy, capsys):
     assert again["results"]["exact"]["parameters"] == first["results"]["exact"]["parameters"]
     said = capsys.readouterr().err
     assert "sources/mine.py" in said and "has changed" not in said
+
+
+@pytest.mark.parametrize("job", ["fit", "grid"])
+def test_a_run_folder_repeats_alone_from_its_copies_of_small_tables(tmp_path, monkeypatch, capsys, job):
+    (project := tmp_path / "project").mkdir()
+    monkeypatch.chdir(project)
+    monkeypatch.setattr("friedmann.report.run.fit_sections", lambda report: [])
+    monkeypatch.setattr("friedmann.report.comparison.overview._figure_sections", lambda runs, names: [])
+    write_table(project / "hz.txt", 1.1)
+    np.savetxt("errors.txt", 2 * np.eye(len(Z)))
+    flags = ["--model", "lcdm", "--data", "hz.txt:sys=errors.txt", "--fix", "Omega_m=0.3", "--ess", "1000"]
+    assert run([job, *flags, "--out", "run"]) == 0
+    monkeypatch.chdir(tmp_path)
+    shutil.move(project / "run", "sent")
+    shutil.rmtree(project)
+    assert run([job, "--config", "sent/run.toml", "--out", "again"]) == 0
+    assert "has changed" not in capsys.readouterr().err
+    first, again = (fr.load(cells_of(Path(folder))[0]) for folder in ("sent", "again"))
+    assert again.parameters == first.parameters
+
+
+def test_a_large_table_in_the_project_is_not_copied(tmp_path):
+    write_table(table := tmp_path / "hz.txt")
+    table.write_text(("#" * 999 + "\n") * 1001 + table.read_text())
+    kept = Sources.of(FitSettings.read({"data": [str(table)]}), []).kept_in(tmp_path / "run")
+    assert (kept.copies, kept.ways) == ({}, {table: "../hz.txt"})
 
 
 def test_a_run_of_format_1_repeats_and_notices_new_data(copy, capsys):

@@ -20,6 +20,7 @@ from friedmann.tables.frames import is_frame
 from friedmann.usercode.identity import identity, outside_values
 
 FOLDER = "sources"
+_SMALL_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Sources:
         return [path for path, known in self.hashes.items() if not path.is_file() or sha256(path) != known]
 
     def kept_in(self, out: Path) -> "Kept":
-        """Code is always copied. So is a table that lies outside the project, which has no way to it."""
+        """Code and small tables are copied. So is a table outside the project, which has no way to it."""
         out = out.expanduser().resolve()
         ways, copies = dict[Path, str](), dict[Path, str]()
         taken: dict[str, Path | None] = dict.fromkeys(f"{FOLDER}/{name}" for name in self.texts)
@@ -63,7 +64,7 @@ class Sources:
             first = family[0]
             # The folder's own copies go when it is overwritten.
             inside = path_from(out, first) is not None and not first.is_relative_to(out / FOLDER)
-            if first.suffix == ".py" or not inside:
+            if first.suffix == ".py" or not inside or first.stat().st_size <= _SMALL_BYTES:
                 for folder in itertools.chain([FOLDER], (f"{FOLDER}/{n}" for n in itertools.count(2))):
                     names = {f"{folder}/{path.relative_to(first.parent).as_posix()}": path for path in family}
                     if all(taken.get(name, path) == path for name, path in names.items()):
