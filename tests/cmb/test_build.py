@@ -18,8 +18,7 @@ from friedmann.errors import InputError
 from friedmann.theory.solver import build, patches
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import ELL, Request, run
-
-PACKAGE = f"classy-{build.VERSION}.tar.gz"
+from friedmann.theory.solver.source import PACKAGE
 
 
 @pytest.mark.solver
@@ -60,17 +59,6 @@ def test_a_missing_compiler_is_named_with_what_to_install(tmp_path, monkeypatch)
 
 
 @pytest.mark.solver
-def test_a_source_package_with_another_hash_is_refused(tmp_path, monkeypatch):
-    (tmp_path / "index").mkdir()
-    (tmp_path / "index" / PACKAGE).write_bytes(b"something else")
-    monkeypatch.setenv("FRIEDMANN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "index"))
-    with pytest.raises(InputError, match=f"(?s)Could not fetch.*{build.SHA256}"):
-        build.ensure_built()
-
-
-@pytest.mark.solver
 def test_interrupted_and_concurrent_builds_leave_one_whole_build(tmp_path, monkeypatch):
     real = build.ensure_built()
     (tmp_path / "class").mkdir()
@@ -98,15 +86,18 @@ def test_interrupted_and_concurrent_builds_leave_one_whole_build(tmp_path, monke
     assert [path for path in (tmp_path / "class").iterdir() if path.is_dir()] == [folder]
 
 
-def test_the_source_unpacks_on_a_python_whose_tarfile_has_no_filter(tmp_path, monkeypatch):
-    monkeypatch.setattr(tarfile.TarFile, "extractall", lambda self, path=".", members=None: None)
+def test_the_source_unpacks_without_its_links(tmp_path):
     with tarfile.open(tmp_path / "source.tar", "w") as archive:
         member = tarfile.TarInfo("class/source/one.c")
         member.size = 4
         archive.addfile(member, io.BytesIO(b"int;"))
+        link = tarfile.TarInfo("class/link")
+        link.type, link.linkname = tarfile.SYMTYPE, "source"
+        archive.addfile(link)
     with tarfile.open(tmp_path / "source.tar") as archive:
         build.unpack(archive, tmp_path)
     assert (tmp_path / "class/source/one.c").read_text() == "int;"
+    assert [path.name for path in (tmp_path / "class").iterdir()] == ["source"]
 
 
 @pytest.mark.solver

@@ -3,6 +3,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from subprocess import PIPE
 
 import numpy as np
 import psutil
@@ -119,6 +120,19 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_result(coarse, empty
         path.unlink()
     for there, here in zip(remote, Solver().solve(asked), strict=True):
         np.testing.assert_array_equal(there.d_ell, here.d_ell)
+
+
+def test_a_scheduler_without_friedmann_is_named(coarse):
+    script = (
+        "import sys; sys.modules['friedmann'] = None\n"
+        "from distributed import LocalCluster\n"
+        "cluster = LocalCluster(n_workers=0, host='127.0.0.1', dashboard_address='127.0.0.1:0')\n"
+        "print(cluster.scheduler_address, flush=True); sys.stdin.read()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdin=PIPE, stdout=PIPE, text=True) as scheduler:
+        address = scheduler.stdout.readline().strip()
+        with pytest.raises(InputError, match="Install it for the scheduler"):
+            Solver(address).solve([coarse()])
 
 
 def test_an_address_that_is_none_is_named(coarse):

@@ -4,7 +4,6 @@ The product is a small program of its own, so a `classy` that the user has insta
 """
 
 import functools
-import hashlib
 import os
 import platform
 import shlex
@@ -24,9 +23,8 @@ from friedmann.processes import processors
 from friedmann.progress import console, progress
 from friedmann.storage import cache_folder, fingerprint
 from friedmann.theory.solver import patches
+from friedmann.theory.solver.source import SHA256, VERSION, source_package
 
-VERSION = "3.4.5.0"
-SHA256 = "f971a2c85f769acd18f637ac12636fe18244563fa8a9d769838981ddd08babda"
 NATIVE = Path(__file__).with_name("native")
 PATCHES = sorted(NATIVE.glob("patches/*.patch"))
 PROGRAM = "solver"
@@ -103,7 +101,7 @@ def _build(folder: Path) -> None:
     for remains in [folder, *folder.parent.glob(f".{folder.name}-*")]:
         shutil.rmtree(remains, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
-        with tarfile.open(_source_package(folder.parent, Path(scratch))) as archive:
+        with tarfile.open(source_package(folder.parent)) as archive:
             unpack(archive, Path(scratch))
         tree = Path(scratch) / f"classy-{VERSION}"
         patches.apply(PATCHES, tree)
@@ -120,27 +118,6 @@ def _build(folder: Path) -> None:
                 advance(1)
         link(objects, tree / PROGRAM)
         tree.rename(folder)
-
-
-def _source_package(folder: Path, scratch: Path) -> Path:
-    """The pinned source package. pip fetches it, so that the user's index, proxy and certificates hold."""
-    kept = folder / f"classy-{VERSION}.tar.gz"
-    if not _is_pinned(kept):
-        requirement = scratch / "requirement.txt"
-        requirement.write_text(f"classy=={VERSION} --hash=sha256:{SHA256}\n", encoding="utf-8")
-        options = ["--quiet", "--no-input", "--no-deps", "--no-binary", "classy", "--dest", str(scratch)]
-        _run(
-            [sys.executable, "-P", "-m", "pip", "download", *options, "--requirement", str(requirement)],
-            f"fetch {kept.name} from your package index (without one, put that file in {folder})",
-        )
-        if not _is_pinned(scratch / kept.name):
-            raise InputError(f"The package index gave a {kept.name} whose SHA-256 is not {SHA256}.")
-        (scratch / kept.name).replace(kept)
-    return kept
-
-
-def _is_pinned(path: Path) -> bool:
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == SHA256
 
 
 def _compiler(variable: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Many calls of CLASS: cached, side by side, on this machine or on a Dask cluster."""
 
+import importlib.util
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
@@ -77,6 +78,13 @@ class Solver:
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {self.scheduler!r}: {error}") from error
         with client:
+            # The scheduler unpickles the calls too. A lambda travels whole, and needs no friedmann to run.
+            lacks = lambda: importlib.util.find_spec("friedmann") is None  # noqa: E731
+            if client.run_on_scheduler(lacks) or any(client.run(lacks).values()):
+                raise InputError(
+                    f"friedmann is not installed on all of the Dask cluster at {self.scheduler}. Install it "
+                    "for the scheduler as well as for the workers, and start them again."
+                )
             if not client.nthreads():
                 console.print(f"Waiting for workers to join {self.scheduler}.")
             yield client.get_executor(pure=False)

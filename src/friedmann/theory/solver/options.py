@@ -29,8 +29,6 @@ _TUNED: Options = {
     "ur_fluid_trigger_tau_over_tau_k": 40,
     "l_max_ur": 22,
 }
-# A field may oscillate many times in an e-fold.
-FIELD: Options = {"background_Nloga": 20000}
 
 
 def computed_range(ell_max: int) -> int:
@@ -40,7 +38,8 @@ def computed_range(ell_max: int) -> int:
 
 def tuned(ell_max: int) -> Options:
     """For lensed spectra to `ell_max`. Far down the damping tail, lensing brings nearly all the power."""
-    last_unlensed, last_k = (3400, 2) if ell_max <= RANGES[0] else (ell_max - 600, 3)
+    last_unlensed = 3400 if ell_max <= RANGES[0] else ell_max - 600
+    last_k = (2, 3, 10)[sum(ell_max > end for end in RANGES)]
     return _TUNED | {
         "l_max_scalars": last_unlensed,
         "P_k_max_1/Mpc": last_k,
@@ -51,16 +50,3 @@ def tuned(ell_max: int) -> Options:
 def stock(ell_max: int) -> Options:
     """CLASS's own defaults, line-of-sight integrals and lensing."""
     return {"output": "tCl,pCl,lCl", "lensing": "yes", "l_max_scalars": ell_max}
-
-
-def finer(factor: int) -> Options:
-    """For features in the primordial spectrum: multipoles that are `factor` times closer."""
-    if factor == 1:
-        return {}
-    return {
-        "l_linstep": 40 // factor,
-        "l_logstep": 1 + 0.12 / factor,
-        "q_linstep": 0.35,
-        "k_per_decade_primordial": 100 * factor,
-        "k_per_decade_for_pk": 15,
-    }
