@@ -1,5 +1,6 @@
 """One cell of a grid: its settings, the folder that its inputs name, and its fit."""
 
+import gc
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -46,15 +47,21 @@ class Task:
     def run(self) -> str:
         """Fit into the folder. Returns why that failed, or nothing."""
         try:
-            with holding(self.held), guarded():
-                model, settings = numbered(load_model(self.model), self.number), self.settings
-                problem = define(model, self.data, priors=settings.prior, fixed=settings.fix)
-                if changed := self.sources.changed():
-                    raise InputError(f"{changed[0].name} changed while the grid ran. Run the grid again.")
-                FIT.write(problem, settings, self.sources, self.folder, overwrite=True, figures=False)
+            self._fit()
         except Exception as error:
             return str(error) if isinstance(error, InputError) else describe_exception(error)
+        finally:
+            # A Problem refers to itself, so its covariances would otherwise pile up from cell to cell.
+            gc.collect()
         return ""
+
+    def _fit(self) -> None:
+        with holding(self.held), guarded():
+            model, settings = numbered(load_model(self.model), self.number), self.settings
+            problem = define(model, self.data, priors=settings.prior, fixed=settings.fix)
+            if changed := self.sources.changed():
+                raise InputError(f"{changed[0].name} changed while the grid ran. Run the grid again.")
+            FIT.write(problem, settings, self.sources, self.folder, overwrite=True, figures=False)
 
     def is_done(self) -> bool:
         try:
