@@ -14,30 +14,21 @@ console = Console(stderr=True, markup=False, highlight=False)
 
 SECONDS_BETWEEN_LINES = 30.0
 
+# One clock serves all steps, so that many short ones get lines too.
+_clock = dict.fromkeys(("started", "spoke", "active"), -float("inf"))
+_lock = threading.Lock()
 
-class _Log:
-    """Lines about whichever step is under way. One clock serves all, so many short steps get lines too."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._started = self._spoke = self._active = -float("inf")
-
-    def touch(self) -> None:
-        """Note that work goes on. After a long pause, it is new work."""
+def _line_if_due(text: str) -> None:
+    with _lock:
         now = monotonic()
-        if now - self._active > 2 * SECONDS_BETWEEN_LINES:
-            self._started = self._spoke = now
-        self._active = now
-
-    def line_if_due(self, text: str) -> None:
-        with self._lock:
-            self.touch()
-            if self._active - self._spoke >= SECONDS_BETWEEN_LINES:
-                self._spoke = self._active
-                console.print(f"[{timedelta(seconds=round(self._active - self._started))}] {text}")
-
-
-_log = _Log()
+        # After a long pause, it is new work.
+        if now - _clock["active"] > 2 * SECONDS_BETWEEN_LINES:
+            _clock.update(started=now, spoke=now)
+        _clock["active"] = now
+        if now - _clock["spoke"] >= SECONDS_BETWEEN_LINES:
+            _clock["spoke"] = now
+            console.print(f"[{timedelta(seconds=round(now - _clock['started']))}] {text}")
 
 
 @contextmanager
@@ -52,7 +43,7 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         def write_lines() -> None:
             while not finished.wait(SECONDS_BETWEEN_LINES / 30):
                 count = f": {bar.tasks[0].completed:,.0f} of {total:,.0f}" if total else ""
-                _log.line_if_due(description + count)
+                _line_if_due(description + count)
 
         if not live:
             threading.Thread(target=write_lines, daemon=True).start()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from friedmann.cli.outcome import conclude
+from friedmann.cli.options import conclude
 from friedmann.errors import InputError
 
 
@@ -23,12 +23,10 @@ def compare(*runs: Path, parameters: str = "", out: Path | None = None, overwrit
     from friedmann.report import comparison
     from friedmann.report.folder import open_run
     from friedmann.report.run import write_run
-    from friedmann.report.terminal import show
 
     report = comparison.compare(*runs, parameters=parameters.replace(",", " ").split()).report
     if out is None:
-        show(report)
-        return 0 if report.passed else 3
+        return conclude(report, None)
     paths = [run.expanduser().resolve() for run in runs]
     if out.expanduser().resolve() in paths:
         raise InputError(f"{out} is one of the runs to compare. Choose another folder for --out.")

@@ -7,17 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from friedmann.cli import (
-    compare,
-    data,
-    finite_temperature,
-    grid,
-    models,
-    one_model,
-    paramann,
-    predict,
-    spectrum,
-)
+from friedmann.cli import compare, data, grid, models, one_model, predict, reproduce, spectrum
 from friedmann.errors import InputError
 
 app = App(
@@ -32,24 +22,13 @@ app = App(
 )
 app.register_install_completion_command()
 
-reproduce = App(name="reproduce", help="Repeat one of the two papers, with its numbers beside ours.")
-reproduce.command(paramann.paramann)
-reproduce.command(finite_temperature.finite_temperature)
-
 # These modules import nothing heavy until their command runs.
-app.command(one_model.fit)
-app.command(grid.grid)
-app.command(compare.compare)
-app.command(grid.restyle)
-app.command(one_model.profile)
-app.command(spectrum.spectrum)
-app.command(models.models)
-app.command(data.app, name="data")
-app.command(one_model.train)
-app.command(predict.predict)
-app.command(one_model.forecast)
-app.command(one_model.significance)
-app.command(reproduce)
+for command in (
+    *(one_model.fit, grid.grid, compare.compare, grid.restyle, one_model.profile, spectrum.spectrum),
+    *(models.models, data.app, one_model.train, predict.predict, one_model.forecast, one_model.significance),
+    reproduce.app,
+):
+    app.command(command)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -1,4 +1,4 @@
-"""The options that several commands share, and the way from options to a job."""
+"""The options that several commands share, and the way from options to a job and its exit status."""
 
 from dataclasses import asdict, dataclass, field, make_dataclass
 from pathlib import Path
@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from friedmann.cli.outcome import conclude
 from friedmann.inference.methods import METHODS, Method
+
+if TYPE_CHECKING:
+    from friedmann.report.page import Report
 
 
 def formula(name: str) -> Parameter:
@@ -104,3 +106,13 @@ def perform(name: str, run: RunOptions, *groups: Any, **others: Any) -> int:
         command = resolve_name(f"friedmann.jobs.{name}")
         report, out = command(flags, run.config, run.overwrite, worker)
     return conclude(report, out)
+
+
+def conclude(report: "Report", out: Path | None) -> int:
+    """Print the result, and where the rest is. Returns the exit status: 3 if a check failed."""
+    from friedmann.report.terminal import show
+
+    show(report)
+    if out is not None:
+        print(f"Report: {out / 'report.html'}")
+    return 0 if report.passed else 3

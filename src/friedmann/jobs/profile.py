@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,11 +16,9 @@ from friedmann.parameters.labels import Symbol
 from friedmann.problem.define import DataSpec
 from friedmann.problem.problem import Problem
 from friedmann.progress import progress
+from friedmann.report.figures.style import Canvas
 from friedmann.report.page import Figure, Section, Table
 from friedmann.report.tables import symbol
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 
 class ProfileSettings(ProblemSettings):
@@ -107,7 +104,7 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     return Outcome(curve, report)
 
 
-def _draw(canvas: "Canvas", curve: Profile, shown: Symbol) -> None:
+def _draw(canvas: Canvas, curve: Profile, shown: Symbol) -> None:
     axes = canvas.subplots()
     axes.plot(curve.values, curve.delta_chi2, marker=".", markersize=3)
     for level in LEVELS.values():

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
@@ -20,10 +19,8 @@ from friedmann.jobs.running.subject import Fixed, Priors, problem_and_table
 from friedmann.problem.define import DataSpec, define
 from friedmann.problem.problem import Problem
 from friedmann.problem.solve import solve
+from friedmann.report.figures.style import Canvas
 from friedmann.report.page import Cell, Figure, Section, Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 
 class SignificanceSettings(ProblemSettings):
@@ -127,7 +124,7 @@ def _significance(problem: Problem, settings: SignificanceSettings) -> Outcome[S
     return Outcome(result, report)
 
 
-def _draw(canvas: "Canvas", result: Significance) -> None:
+def _draw(canvas: Canvas, result: Significance) -> None:
     from scipy.special import chdtrc
 
     deltas, axes = np.sort(result.mock_delta_chi2), canvas.subplots()

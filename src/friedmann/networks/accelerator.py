@@ -55,10 +55,10 @@ def jax_trainer(job: TrainingJob) -> Callable[[State, range], None]:
             direction, moments = adam.update(gradient, moments)
             return (parameters - rate * direction, moments), loss * real.sum()
 
-        places = jnp.arange(steps * recipe.batch_size).reshape(steps, -1)
-        batches = training[shuffled(count, seed, epoch)][jnp.minimum(places, count - 1)]
+        indices = jnp.arange(steps * recipe.batch_size).reshape(steps, -1)
+        batches = training[shuffled(count, seed, epoch)][jnp.minimum(indices, count - 1)]
         start = values[0], optax.ScaleByAdamState(epoch.astype(jnp.int32) * steps, values[1], values[2])
-        (parameters, moments), losses = jax.lax.scan(step, start, (batches, places < count, rates))
+        (parameters, moments), losses = jax.lax.scan(step, start, (batches, indices < count, rates))
         held_out = row_losses(parameters, inputs[validation], targets[validation]).mean()
         return jnp.stack([parameters, moments.mu, moments.nu]), jnp.stack([losses.sum() / count, held_out])
 

@@ -56,7 +56,7 @@ class Flow:
         return len(self.layers[0])
 
     def sample(self, uniform: Array, context: Array, widen: float = 1.0) -> tuple[Array, Array]:
-        """The points for rows of uniform numbers, and ln q there. `widen` stretches every component."""
+        """The points for rows of uniform numbers, and ln q there. `widen` scales every component's width."""
         return self._walk(uniform, context, widen, draw=True)
 
     def log_density(self, points: Array, context: Array, widen: float = 1.0) -> Array:
@@ -116,8 +116,8 @@ class _CutMixture:
         self.masses: Array = self.weights * np.maximum(inside, 1e-300)
 
     def log_density(self, x: Array) -> Array:
-        heights = self.weights / self.widths * np.exp(-0.5 * ((x - self.means) / self.widths) ** 2)
-        return np.asarray(np.log(heights.sum(axis=0) / self.masses.sum(axis=0)) - _LOG_ROOT_TWO_PI)
+        densities = self.weights / self.widths * np.exp(-0.5 * ((x - self.means) / self.widths) ** 2)
+        return np.asarray(np.log(densities.sum(axis=0) / self.masses.sum(axis=0)) - _LOG_ROOT_TWO_PI)
 
     def draw(self, uniform: Array) -> Array:
         """One uniform number picks a component and a place in it, so no root has to be found."""

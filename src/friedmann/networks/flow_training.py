@@ -3,7 +3,6 @@
 The log-density is a sum of one term per coordinate, so their networks train apart, each in a thread.
 """
 
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ import optax
 from friedmann.arrays import Array
 from friedmann.errors import InputError
 from friedmann.networks.flow import Flow, mixture
+from friedmann.processes import processors
 from friedmann.progress import progress
 
 _HIDDEN, _COMPONENTS = (48, 48), 8
@@ -59,7 +59,7 @@ def train_flow(
     with (
         progress("Training the flow", steps * dimension) as advance,
         # One thread more than cores, so that an odd coordinate does not run alone at the end.
-        ThreadPoolExecutor(min(dimension, (os.cpu_count() or 1) + 1)) as pool,
+        ThreadPoolExecutor(min(dimension, processors() + 1)) as pool,
     ):
         try:
             streams = np.random.default_rng(seed).spawn(dimension)
@@ -118,9 +118,9 @@ def _loss(layers: Any, table: jax.Array) -> jax.Array:
     log_weights, means, log_widths = mixture(jnp, layers, columns[:-3])
     value, low, high = (columns[-3:, None] - means) * jnp.exp(-log_widths)
     inside = jnp.exp(log_weights) * (jax.lax.erf(high / 2**0.5) - jax.lax.erf(low / 2**0.5)) / 2
-    log_height = jax.nn.logsumexp(log_weights - log_widths - value**2 / 2, axis=0)
+    log_density = jax.nn.logsumexp(log_weights - log_widths - value**2 / 2, axis=0)
     # The small constant makes it costly to move all the mass outside, where float32 cannot normalise it.
-    return jnp.mean(jnp.log(inside.sum(axis=0) + 1e-4) - log_height + jnp.log(2 * jnp.pi) / 2)
+    return jnp.mean(jnp.log(inside.sum(axis=0) + 1e-4) - log_density + jnp.log(2 * jnp.pi) / 2)
 
 
 @jax.jit

@@ -61,7 +61,7 @@ def test_planck_target_is_the_tt_column(data_folder):
         (["--scan", "H0=68:67:3"], "lower end first"),
         (["--scan", "w0=0:1:3"], "'w0'"),
         (["--scan", "H0=67:68:999", "--scan", "tau=0.05:0.06:999"], "998,001 calls"),
-        (["--seed=-1"], "negative"),
+        (["--seed=-1"], "--seed"),
     ],
 )
 def test_bad_option_exits_with_2_before_any_work(options, message, tmp_path, capsys):

@@ -122,8 +122,8 @@ class _Writer:
             for value in (given.training_count, given.seed, epoch, given.grid_bits, given.grid_height)
         )
         with code.loop(given.training_count, self.lanes) as first:
-            places = (code.lane_numbers(self.lanes) + first.cast("trunc", UINT32)).at_most(count - 1)
-            (given.shuffled_rows + first).store(encipher(places, *key))
+            indices = (code.lane_numbers(self.lanes) + first.cast("trunc", UINT32)).at_most(count - 1)
+            (given.shuffled_rows + first).store(encipher(indices, *key))
         with code.loop(given.training_count) as place:
             cell = Variable((given.shuffled_rows + place).load())
             with code.repeat_while(lambda: cell.value > count - 1):

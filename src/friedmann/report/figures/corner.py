@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +13,21 @@ from friedmann.parameters.priors import LogUniform
 from friedmann.parameters.space import ParameterSpace
 from friedmann.report.figures import densities
 from friedmann.report.figures.overlay import Overlay
-from friedmann.report.figures.style import REFERENCE, WIDTHS, Style, inches, panel_figure, place, tint
+from friedmann.report.figures.style import (
+    REFERENCE,
+    WIDTHS,
+    Axes,
+    Canvas,
+    Style,
+    inches,
+    panel_figure,
+    place,
+    tint,
+)
 from friedmann.report.page import Figure
 from friedmann.report.record import Record, built_in_model
 from friedmann.report.tables import symbols
 from friedmann.usercode.functions import UserFunction
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
-    from matplotlib.path import Path
 
 _MOST_PARAMETERS = 10
 _FIRST_DROPPED = ("logA", "tau", "omega_b", "n_s", "omega_cdm")
@@ -71,7 +76,7 @@ def _cuts(posterior: Posterior, space: ParameterSpace | None, names: set[str]) -
     return [c.holds for c in source.constraints if set(c.holds.arguments) <= names] if source else []
 
 
-def _draw_marginal(axes: "Axes", posterior: Posterior, name: str, margin: _Margin, style: Style) -> None:
+def _draw_marginal(axes: Axes, posterior: Posterior, name: str, margin: _Margin, style: Style) -> None:
     if margin.samples is None or posterior.weights is None:
         x, (mean, sd) = np.linspace(*margin.window, 100), _gaussian(posterior[name])
         density = np.exp(-0.5 * ((x - mean) / sd) ** 2)
@@ -80,17 +85,17 @@ def _draw_marginal(axes: "Axes", posterior: Posterior, name: str, margin: _Margi
     axes.plot(x, density / density.max(), **style)
 
 
-def _region(x: Array, y: Array, height: Array, level: float) -> "Path":
-    """The outline of where a height on a grid is above a level."""
+def _region(x: Array, y: Array, values: Array, level: float) -> Any:
+    """The outline of where values on a grid are above a level."""
     from contourpy import contour_generator
     from matplotlib.path import Path
 
-    outlines: Any = contour_generator(x, y, height, fill_type="OuterCode").filled(level, np.inf)
+    outlines: Any = contour_generator(x, y, values, fill_type="OuterCode").filled(level, np.inf)
     return Path.make_compound_path(*map(Path, *outlines))
 
 
 def _draw_joint(
-    axes: "Axes",
+    axes: Axes,
     posterior: Posterior,
     pair: Mapping[str, _Margin],
     cuts: Sequence[UserFunction],
@@ -121,12 +126,12 @@ def _draw_joint(
         inside = _region(*fine, allows(*fine).astype(float), 0.5)
     # Narrow posteriors lie on wide ones, and every outline on all of them, so that none is hidden.
     area = np.mean(surface.density > surface.levels[0]) * np.ptp(surface.x) * np.ptp(surface.y[0])
-    height = 1 - np.arctan(np.log(area + 1e-300)) / 10
+    layer = 1 - np.arctan(np.log(area + 1e-300)) / 10
     outline = {"edgecolor": style["color"], "linestyle": style["linestyle"], "linewidth": 0.8}
     for level, strength in zip(surface.levels, (0.22, 0.5), strict=True):
         region, face = _region(surface.x, surface.y, surface.density, level), tint(style["color"], strength)
         for patch in (
-            PathPatch(region, facecolor=face, linewidth=0, alpha=0.85, zorder=height),
+            PathPatch(region, facecolor=face, linewidth=0, alpha=0.85, zorder=layer),
             PathPatch(region, fill=False, zorder=2, **outline),
         ):
             axes.add_artist(patch)
@@ -164,7 +169,7 @@ class _Margins:
         shown = symbols(posteriors)
         self.labels = {n: r"$\log_{10}$ " * (n in self.logs) + shown[n].matplotlib for n in names}
 
-    def draw(self, axes: "Axes", x: str, y: str) -> None:
+    def draw(self, axes: Axes, x: str, y: str) -> None:
         for posterior, style, margin in zip(
             self.results.posteriors, self.results.styles, self.each, strict=True
         ):
@@ -175,7 +180,7 @@ class _Margins:
                 _draw_joint(axes, posterior, {x: margin[x], y: margin[y]}, cuts, style)
 
 
-def draw_contours(results: Overlay, x: str, y: str, axes: "Axes") -> None:
+def draw_contours(results: Overlay, x: str, y: str, axes: Axes) -> None:
     """The regions that hold 68% and 95% of two parameters, with dotted lines at their values in ΛCDM."""
     margins = _Margins(results, (x, y), None)
     margins.draw(axes, x, y)
@@ -199,7 +204,7 @@ def contour_figure(results: Overlay, x: str, y: str, width: str | None = None) -
     return panel_figure(f"{x}-{y}", caption, [panel], results.legend(), width, aspect=0.85)
 
 
-def _draw(results: Overlay, names: Sequence[str], space: ParameterSpace | None, canvas: "Canvas") -> None:
+def _draw(results: Overlay, names: Sequence[str], space: ParameterSpace | None, canvas: Canvas) -> None:
     margins, count = _Margins(results, names, space), len(names)
     ticks = {name: _ticks(margins.ends[name], margins.labels[name]) for name in names}
     width, legend = canvas.get_figwidth(), results.legend(alone=False)

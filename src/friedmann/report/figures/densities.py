@@ -96,7 +96,7 @@ def marginal(x: Array, weights: Array, ends: tuple[float, float]) -> tuple[Array
 
 @dataclass(frozen=True)
 class Surface:
-    """A density on a sheared grid, with the heights above which 95% and 68% of the weight lie."""
+    """A density on a sheared grid, with the levels above which 95% and 68% of the weight lie."""
 
     x: Array
     y: Array

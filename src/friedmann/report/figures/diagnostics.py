@@ -1,16 +1,12 @@
 """The section in which a method shows its own workings."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from friedmann.inference.posterior import Posterior
 from friedmann.report.figures.networks import network_sections
+from friedmann.report.figures.style import Canvas
 from friedmann.report.page import Figure, Section, Table
 from friedmann.report.tables import symbol
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 _TRACED_CHAINS, _TRACED_PARAMETERS = 3, 6
 
@@ -54,7 +50,7 @@ def chains_section(posterior: Posterior, each_chain: bool = False) -> Section:
     )
 
 
-def _autocorrelation(canvas: "Canvas", posterior: Posterior, each_chain: bool) -> None:
+def _autocorrelation(canvas: Canvas, posterior: Posterior, each_chain: bool) -> None:
     correlation = posterior.diagnostics["autocorrelation"]
     if not each_chain:
         correlation = correlation.mean(axis=1, keepdims=True)
@@ -69,7 +65,7 @@ def _autocorrelation(canvas: "Canvas", posterior: Posterior, each_chain: bool) -
     grid[0, 0].legend()
 
 
-def _traces(canvas: "Canvas", posterior: Posterior, shown: int) -> None:
+def _traces(canvas: Canvas, posterior: Posterior, shown: int) -> None:
     traces = posterior.diagnostics["traces"][:1000]
     grid = canvas.subplots(shown, _TRACED_CHAINS, sharex=True, sharey="row", squeeze=False)
     for (column, chain), axes in np.ndenumerate(grid):

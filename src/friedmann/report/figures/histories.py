@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, fields
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +16,10 @@ from friedmann.report.chains import RunSource, load_preferred
 from friedmann.report.curves import HISTORIES, REFERENCE_TITLE, Band
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import error_bars
-from friedmann.report.figures.style import REFERENCE, panel_figure, tint
+from friedmann.report.figures.style import REFERENCE, Axes, panel_figure, tint
 from friedmann.report.page import Figure
 from friedmann.report.record import Record, built_in_model, stored_panels
 from friedmann.report.text.cells import as_csv
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LABELS = {
     "H": "$H/(1+z)$ [km/s/Mpc]",
@@ -118,7 +114,7 @@ def history_csv(results: Overlay, bands: Sequence[Mapping[str, Band]]) -> str:
     return as_csv(rows)
 
 
-def draw_history(results: Overlay, bands: Sequence[Mapping[str, Band]], quantity: str, axes: "Axes") -> None:
+def draw_history(results: Overlay, bands: Sequence[Mapping[str, Band]], quantity: str, axes: Axes) -> None:
     """Medians in 68% bands, and 95% ones for up to two runs, with ΛCDM and any measurements."""
     drawn = {number: each[quantity] for number, each in enumerate(bands) if quantity in each}
     z = max((band.z for band in drawn.values()), key=lambda z: z[-1])

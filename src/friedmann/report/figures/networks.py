@@ -1,17 +1,12 @@
 """The sections in which the neural methods show their calibration."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.inference.posterior import Estimate, Posterior
+from friedmann.report.figures.style import Axes, Canvas
 from friedmann.report.page import Figure, Section, Table
 from friedmann.report.tables import symbol
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 _COLUMNS, _RANK_BINS = 4, 20
 _GUIDE = "0.85"
@@ -72,13 +67,13 @@ def grid_size(panels: int) -> tuple[float, float]:
     return 1.75 * min(panels, _COLUMNS), 1.8 * -(-panels // _COLUMNS)
 
 
-def grid(canvas: "Canvas", panels: int) -> list["Axes"]:
+def grid(canvas: Canvas, panels: int) -> list[Axes]:
     """Small panels, in rows, for a figure of `grid_size`."""
     rows, columns = -(-panels // _COLUMNS), min(panels, _COLUMNS)
     return [canvas.add_subplot(rows, columns, place + 1) for place in range(panels)]
 
 
-def _residuals(canvas: "Canvas", posterior: Posterior) -> None:
+def _residuals(canvas: Canvas, posterior: Posterior) -> None:
     truths, means, widths = (posterior.diagnostics[f"test_{part}"] for part in ("truths", "means", "widths"))
     edges = np.linspace(-4, 4, 33)
     panels = grid(canvas, len(posterior.parameters))
@@ -90,16 +85,16 @@ def _residuals(canvas: "Canvas", posterior: Posterior) -> None:
         axes.set(xlabel=f"residual of {posterior.symbol(name).matplotlib}", yticks=[], xticks=[-3, 0, 3])
 
 
-def _ranks(canvas: "Canvas", posterior: Posterior) -> None:
+def _ranks(canvas: Canvas, posterior: Posterior) -> None:
     ranks: Array = posterior.diagnostics["ranks"]
     edges, scatter = np.linspace(0, 1, _RANK_BINS + 1), 2.58 * np.sqrt((_RANK_BINS - 1) / len(ranks))
     *panels, last = grid(canvas, len(posterior.sampled) + 1)
     for axes, name, column in zip(panels, posterior.sampled, ranks.T, strict=True):
-        heights = np.histogram(column, edges, density=True)[0]
+        density = np.histogram(column, edges, density=True)[0]
         axes.axhspan(1 - scatter, 1 + scatter, color=_GUIDE, linewidth=0)
-        axes.stairs(heights, edges, baseline=None)
+        axes.stairs(density, edges, baseline=None)
         axes.set(xlabel=f"rank of {posterior.symbol(name).matplotlib}", xlim=(0, 1))
-        axes.set_ylim(0, max(2, 1.1 * heights.max()))
+        axes.set_ylim(0, max(2, 1.1 * density.max()))
     last.plot(edges, edges, color=_GUIDE, linewidth=3)
     last.plot(edges, (posterior.diagnostics["credibility"][:, None] <= edges).mean(axis=0))
     last.set(xlabel="credible level", ylabel="coverage", xlim=(0, 1), ylim=(0, 1))

@@ -23,7 +23,7 @@ _LENT = (5, 4, 3, 6, 2, 1, 0)
 class Overlay:
     """`heading` is what the posteriors have in common, and `given` whether the titles are the user's.
 
-    `ranks` are the places in the order of colours, if these results are some of a larger set.
+    `ranks` are their positions in the order of colours, if these results are some of a larger set.
     """
 
     posteriors: Sequence[Posterior]

@@ -6,7 +6,7 @@ function draws there in your style; otherwise it opens a pyplot figure of a jour
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,16 +14,13 @@ from friedmann.errors import InputError, unknown_name
 from friedmann.report.curves import REFERENCE_TITLE
 from friedmann.report.figures import corner, histories, residuals
 from friedmann.report.figures.overlay import Overlay, Runs
-from friedmann.report.figures.style import REFERENCE, Legend, journal_style, panel_figure
+from friedmann.report.figures.style import REFERENCE, Axes, Legend, journal_style, panel_figure
 from friedmann.report.page import Figure
 from friedmann.report.tables import chosen_parameters
 from friedmann.report.text.cells import listed
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-def _opened(figure: Figure) -> "list[Axes]":
+def _opened(figure: Figure) -> list[Axes]:
     from matplotlib import pyplot
 
     # Outside the style, which would also undo the choice of backend that this call may make.
@@ -34,7 +31,7 @@ def _opened(figure: Figure) -> "list[Axes]":
     return canvas.axes
 
 
-def _on(ax: "Axes | None", panel: "Callable[[Axes], object]", legend: Legend, aspect: float) -> "Axes":
+def _on(ax: "Axes | None", panel: Callable[[Axes], object], legend: Legend, aspect: float) -> Axes:
     if ax is None:
         return _opened(panel_figure("", "", [panel], legend, aspect=aspect))[0]
     panel(ax)
@@ -55,7 +52,7 @@ def plot_corner(runs: Runs, parameters: Sequence[str] = (), width: str | None = 
     return grid
 
 
-def plot_contours(runs: Runs, x: str = "w0", y: str = "wa", ax: "Axes | None" = None) -> "Axes":
+def plot_contours(runs: Runs, x: str = "w0", y: str = "wa", ax: "Axes | None" = None) -> Axes:
     """The regions that hold 68% and 95% of two parameters, with the ΛCDM point where they have one."""
     results = Overlay.of(runs)
     if len(chosen_parameters(results.posteriors, (x, y))) < 2:
@@ -64,7 +61,7 @@ def plot_contours(runs: Runs, x: str = "w0", y: str = "wa", ax: "Axes | None" = 
     return _on(ax, partial(corner.draw_contours, results, x, y), results.legend(), 0.85)
 
 
-def plot_history(runs: Runs, quantity: str, ax: "Axes | None" = None, z_max: float | None = None) -> "Axes":
+def plot_history(runs: Runs, quantity: str, ax: "Axes | None" = None, z_max: float | None = None) -> Axes:
     """The bands of `history`, with ΛCDM and any measurements. H and E are drawn over 1 + z."""
     results = Overlay.of(runs)
     bands = histories.shared_bands(results.posteriors, z_max)
@@ -75,7 +72,7 @@ def plot_history(runs: Runs, quantity: str, ax: "Axes | None" = None, z_max: flo
     return _on(ax, panel, results.legend((REFERENCE_TITLE, REFERENCE)), 0.7)
 
 
-def plot_residuals(runs: Runs, quantity: str, ax: "Axes | None" = None, data: str | None = None) -> "Axes":
+def plot_residuals(runs: Runs, quantity: str, ax: "Axes | None" = None, data: str | None = None) -> Axes:
     """The data and best fits of one quantity. Where several measure it, `data` names a dataset or instrument.
 
     H, DV/rd, DM/DH, DM/rd, DH/rd, mu and fsigma8 are drawn relative to ΛCDM. Spectra, such as TT, are drawn

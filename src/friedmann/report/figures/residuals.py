@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,12 +13,9 @@ from friedmann.inference.posterior import Posterior
 from friedmann.parameters.labels import matplotlib_text
 from friedmann.report import curves
 from friedmann.report.figures.overlay import Overlay
-from friedmann.report.figures.style import GREY, REFERENCE, panel_figure
+from friedmann.report.figures.style import GREY, REFERENCE, Axes, panel_figure
 from friedmann.report.page import Figure
 from friedmann.report.record import DataRecord, stored_panels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _RATIOS = {
     "H": "$H$ / ΛCDM",
@@ -38,7 +34,7 @@ _DENSE, _RASTERISED = 100, 5000
 _UNINFORMATIVE = 5
 
 
-def error_bars(axes: "Axes", x: Array, y: Array, sigma: Array, number: int = 0, label: str = "") -> None:
+def error_bars(axes: Axes, x: Array, y: Array, sigma: Array, number: int = 0, label: str = "") -> None:
     """All bars as one broken line, which draws a hundred times faster than `errorbar` on long data."""
     bars = np.repeat(x, 3), np.column_stack([y - sigma, y + sigma, np.full(len(x), np.nan)]).ravel()
     if len(x) > _DENSE:
@@ -93,7 +89,7 @@ def quantity_of(panel: Panel) -> str:
     )
 
 
-def _log_axis(axes: "Axes", x: Array) -> None:
+def _log_axis(axes: Axes, x: Array) -> None:
     from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
     axes.set_xscale("log")
@@ -102,7 +98,7 @@ def _log_axis(axes: "Axes", x: Array) -> None:
     axes.xaxis.set_minor_locator(NullLocator())
 
 
-def _name_data(axes: "Axes", group: Sequence[Measured]) -> None:
+def _name_data(axes: Axes, group: Sequence[Measured]) -> None:
     if len(group) > 1:
         axes.legend(loc="upper right", borderaxespad=0.2, handlelength=1, fontsize=7)
     else:
@@ -114,7 +110,7 @@ def _short(measured: Measured) -> str:
     return " " + matplotlib_text(title if len(title) < 32 else f"…{title[-29:]}")
 
 
-def _fit_range(axes: "Axes", parts: Sequence[Array]) -> None:
+def _fit_range(axes: Axes, parts: Sequence[Array]) -> None:
     """Hold these values, with room above them for the name of the data."""
     values = np.concatenate(parts)
     values = values[np.isfinite(values)]
@@ -122,7 +118,7 @@ def _fit_range(axes: "Axes", parts: Sequence[Array]) -> None:
         axes.set_ylim(values.min() - 0.08 * np.ptp(values), values.max() + 0.25 * np.ptp(values))
 
 
-def draw_ratio(results: Overlay, group: Sequence[Measured], axes: "Axes") -> None:
+def draw_ratio(results: Overlay, group: Sequence[Measured], axes: Axes) -> None:
     """Data and smooth best fits over ΛCDM. Magnitudes are differences, with their weighted mean removed."""
     first = group[0].panel
     quantity, x = first.quantity, np.concatenate([each.panel.x for each in group])
@@ -159,7 +155,7 @@ def draw_ratio(results: Overlay, group: Sequence[Measured], axes: "Axes") -> Non
     _name_data(axes, group)
 
 
-def draw_with_residuals(results: Overlay, group: Sequence[Measured], axes: "Axes") -> "Axes":
+def draw_with_residuals(results: Overlay, group: Sequence[Measured], axes: Axes) -> Axes:
     """Data and models in the upper two thirds of the axes. Returns new axes below, with residuals in σ."""
     (measured,), box = group, axes.get_position()
     panel, figure = measured.panel, axes.get_figure()

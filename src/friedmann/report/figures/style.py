@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
@@ -13,9 +14,12 @@ from friedmann.parameters.labels import matplotlib_text
 from friedmann.report.page import Figure
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
+    import matplotlib.axes
+    import matplotlib.figure
 
+# Matplotlib is imported only where a figure is drawn.
+Axes: TypeAlias = "matplotlib.axes.Axes"
+Canvas: TypeAlias = "matplotlib.figure.Figure"
 Style: TypeAlias = dict[str, Any]
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -73,7 +77,7 @@ def inches(width: str | None, default: float) -> float:
     return default if width is None else WIDTHS[width]
 
 
-def place(canvas: "Canvas", left: float, bottom: float, width: float, height: float) -> "Axes":
+def place(canvas: Canvas, left: float, bottom: float, width: float, height: float) -> Axes:
     """Axes at a position in inches."""
     across, up = canvas.get_size_inches()
     axes = canvas.add_axes((left / across, bottom / up, width / across, height / up))
@@ -82,7 +86,7 @@ def place(canvas: "Canvas", left: float, bottom: float, width: float, height: fl
     return axes
 
 
-def framed(canvas: "Canvas", left: float, bottom: float, width: float, height: float) -> "Axes":
+def framed(canvas: Canvas, left: float, bottom: float, width: float, height: float) -> Axes:
     """Axes with their labels inside a box in inches. Fitting margins to labels would draw all once more."""
     width, height = width - _LEFT - _EDGE, height - _BOTTOM - _EDGE
     axes = place(canvas, left + _LEFT, bottom + _BOTTOM, width, height)
@@ -121,7 +125,7 @@ class Legend:
         legend = owner.legend(handles, names, title=wrapped(self.title)[0] or None, ncols=columns, **options)
         return float(legend.get_window_extent().height / canvas.dpi)
 
-    def draw_above(self, canvas: "Canvas") -> None:
+    def draw_above(self, canvas: Canvas) -> None:
         """Make an empty figure taller, with the legend in the new space."""
         width, height = canvas.get_size_inches()
         canvas.set_size_inches(width, height + self.draw(canvas, width, loc="upper center", borderaxespad=0))
@@ -130,7 +134,7 @@ class Legend:
 def panel_figure(
     name: str,
     caption: str,
-    panels: Sequence["Callable[[Axes], object]"],
+    panels: Sequence[Callable[[Axes], object]],
     legend: Legend,
     width: str | None = None,
     aspect: float = 0.66,
@@ -145,13 +149,20 @@ def panel_figure(
     rows, wide = -(-len(panels) // columns), across / columns
     high = min(max(aspect * wide, lowest), _TALLEST / rows)
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         legend.draw_above(canvas)
         for number, panel in enumerate(panels):
             row, column = divmod(number, columns)
             panel(framed(canvas, column * wide, (rows - 1 - row) * high, wide, high))
 
     return Figure(name, caption, draw, (across, rows * high), layout=False)
+
+
+def as_figure(
+    name: str, caption: str, size: tuple[float, float] = (7.0, 3.0)
+) -> Callable[[Callable[..., None]], Callable[..., Figure]]:
+    """Make `draw(*arguments, canvas)` a function of its arguments that returns a Figure."""
+    return lambda draw: lambda *arguments: Figure(name, caption, partial(draw, *arguments), size)
 
 
 @contextmanager

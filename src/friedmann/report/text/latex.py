@@ -35,8 +35,8 @@ def _heading_lines(cell: Cell) -> list[Cell]:
         return [replace(cell, unit=""), cell.in_unit.strip()]
     if not isinstance(cell, str) or not _SHORT_HEADING < len(cell) <= _LONGEST_CELL:
         return [cell]
-    ways = ([cell[: gap.start()], cell[gap.end() :]] for gap in re.finditer(" ", cell))
-    return [*min(ways, key=lambda lines: max(map(len, lines)), default=[cell])]
+    splits = ([cell[: gap.start()], cell[gap.end() :]] for gap in re.finditer(" ", cell))
+    return [*min(splits, key=lambda lines: max(map(len, lines)), default=[cell])]
 
 
 def _lengths(table: Table) -> list[int]:
