@@ -9,8 +9,17 @@ from typing import TYPE_CHECKING, Self, cast
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.cosmology.fluids import Fluids, has_radiation, massive_neutrino_density, massless_density_today
+from friedmann.cosmology.fluids import (
+    OMEGA_NU_H2,
+    Added,
+    Fluids,
+    has_radiation,
+    massive_neutrino_density,
+    massless_density_today,
+)
 from friedmann.cosmology.numerics.quadrature import Antiderivative, SomeRows, piece_edges
+from friedmann.cosmology.parts.part import Part
+from friedmann.errors import InputError
 
 if TYPE_CHECKING:
     from friedmann.cosmology.model import Model
@@ -18,6 +27,8 @@ if TYPE_CHECKING:
     from friedmann.cosmology.parts.part import Prediction
 
 SPEED_OF_LIGHT = 299792.458  # km/s
+OMEGA_B = 0.049  # where no early-time data measure it
+_NUCLEOSYNTHESIS = 4.26e8  # 1 + z at 0.1 MeV
 
 
 @dataclass(eq=False)
@@ -48,6 +59,8 @@ class Background:
             some._solution = self._solution[0], self._solution[1][rows]
         if self._quadrature:
             some._quadrature = SomeRows(self._quadrature, rows)
+        if "added" in self.__dict__:
+            some.added = self.added and self.added[rows]
         return some
 
     def some(self, rows: Array | None) -> Self:
@@ -57,6 +70,24 @@ class Background:
     @property
     def has_radiation(self) -> bool:
         return has_radiation(self.given)
+
+    @cached_property
+    def added(self) -> Added | None:
+        """What the model's parts add to the standard fluids, if anything."""
+        parts = [part for part in self.model.parts if type(part).addition is not Part.addition]
+        if not parts:
+            return None
+        last = max(reversed(parts), key=lambda part: part.role == "dark matter")
+        others = tuple(part for part in self.model.parts if part is not last)
+        plain = Background(replace(self.model, parts=others), self.given, self.z_max, self.fine_grid)
+        if (addition := last.addition(plain)) is None:
+            return plain.added
+        if addition.densities and not self.model.history.allows_additions:
+            raise InputError(
+                f"The equations for H(z) of {self.model.name} know only standard matter and radiation, which "
+                f"its part {last.suffix or min(last.parameters)} alters. Start from a density or a w(z)."
+            )
+        return Added((*(plain.added.additions if plain.added else ()), addition), np.arange(len(self)))
 
     @cached_property
     def values(self) -> dict[str, Array]:
@@ -71,6 +102,10 @@ class Background:
             values["Omega_r"] = massless_density_today(values) / h2
         if "Omega_m" in values:
             rest = 1 - values["Omega_m"] - values["Omega_r"]
+            if added := self.added:
+                rest -= added.radiation + added(zero[:1])[:, 0]
+                values["Omega_r"] = values["Omega_r"] + added.radiation
+                values["Omega_m"] = values["Omega_m"] + added(zero[:1], ("cold", "warm"))[:, 0]
             if self.model.history.is_constant and "Omega_Lambda" in values:
                 values.setdefault("Omega_k", rest - values["Omega_Lambda"])
             values.setdefault("Omega_de", rest - values.get("Omega_k", zero))
@@ -91,9 +126,44 @@ class Background:
         return blocks
 
     @cached_property
-    def fluids(self) -> Fluids:
-        """Matter, radiation and neutrinos as a function of z, in units of today's critical density."""
+    def standard_fluids(self) -> Fluids:
+        """Matter that dilutes as a⁻³, all radiation that dilutes as a⁻⁴, and the neutrinos."""
         return Fluids.of(self.values)
+
+    def fluids(self, z: Array) -> Array:
+        """Matter, radiation, neutrinos and what parts add, in units of today's critical density."""
+        density = self.standard_fluids(z)
+        if self.added:
+            density += self.added(z)
+        return density
+
+    @property
+    def baryons(self) -> Array:
+        """Ω_b, shape (N,)."""
+        if self.has_radiation:
+            return np.asarray(self.given["omega_b"] / (self.given["H0"] / 100) ** 2)
+        return self.given.get("Omega_b", np.full(len(self), OMEGA_B))
+
+    def cold_matter(self, z: Array) -> Array:
+        """ρa³ of baryons and dark matter over today's critical density. Shape (N, 1) if it is constant."""
+        extra = self.model.history.exchanged(self, z)
+        if self.added:
+            extra = extra + self.added(z, ("cold",))
+        today = self.standard_fluids.today[0][:, None]
+        return np.asarray(today + extra / (1 + z) ** 3 if np.ndim(extra) else today)
+
+    def dark_matter(self, z: Array) -> Array:
+        """ρ_c in units of today's critical density."""
+        return np.asarray((self.cold_matter(z) - self.baryons[:, None]) * (1 + z) ** 3)
+
+    @cached_property
+    def early_N_eff(self) -> Array:
+        """N_eff with all that parts add at nucleosynthesis, which sets the helium. Shape (N,)."""
+        if not (added := self.added):
+            return self.given["N_eff"]
+        others = added(np.array([_NUCLEOSYNTHESIS - 1]), ("warm", "other"))[:, 0] / _NUCLEOSYNTHESIS**4
+        extra = (added.radiation + others) * (self.given["H0"] / 100) ** 2
+        return np.asarray(self.given["N_eff"] + extra / OMEGA_NU_H2)
 
     @cached_property
     def breaks(self) -> Array:

@@ -1,9 +1,9 @@
 """Matter, photons and neutrinos, with CLASS's conventions."""
 
-from collections.abc import Container
-from dataclasses import dataclass
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,8 @@ _MASSLESS_PER_PHOTON = 7 / 8 * (4 / 11) ** (4 / 3)
 # The massive species are this warm, relative to photons, so that ω_ν = m_ν / 93.14 eV.
 MASSIVE_TEMPERATURE = 0.71611
 MASSIVE_N_EFF = MASSIVE_TEMPERATURE**4 / (4 / 11) ** (4 / 3)
-_PER_SPECIES = OMEGA_GAMMA_H2 * _MASSLESS_PER_PHOTON * MASSIVE_N_EFF
+OMEGA_NU_H2 = OMEGA_GAMMA_H2 * _MASSLESS_PER_PHOTON  # of one massless neutrino
+_PER_SPECIES = OMEGA_NU_H2 * MASSIVE_N_EFF
 # The mass, in eV, that equals about the mean momentum today.
 _MOMENTUM = 3.15 * _BOLTZMANN * T_CMB * MASSIVE_TEMPERATURE
 _STEPS = 256
@@ -80,9 +81,55 @@ def massless_density_today(values: Values) -> Array:
     return np.asarray(OMEGA_GAMMA_H2 * (1 + _MASSLESS_PER_PHOTON * massless))
 
 
+# A density (R, M) in some rows (R,) of a batch, at redshifts (M,) or (R, M).
+Density: TypeAlias = Callable[[Array, Array], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Addition:
+    """What a part adds to the standard fluids of a batch, in units of today's critical density.
+
+    Attributes:
+        radiation: Shape (N,): today's density of whatever dilutes as a⁻⁴. It counts in Omega_r.
+        cold: Dark matter beyond omega_cdm (1+z)³, of either sign. It clusters, and counts in Omega_m.
+        warm: Matter that streams as massive neutrinos do. It counts in Omega_m.
+        other: Anything else. Without early-time data Omega_m is given, so `cold` and `warm` must be 0 today.
+    """
+
+    radiation: Array | None = None
+    cold: Density | None = None
+    warm: Density | None = None
+    other: Density | None = None
+
+    @property
+    def densities(self) -> list[Density]:
+        return [each for each in (self.cold, self.warm, self.other) if each]
+
+
+@dataclass(frozen=True, eq=False)
+class Added:
+    """The additions to a batch, for some of its rows."""
+
+    additions: tuple[Addition, ...]
+    rows: Array
+
+    def __getitem__(self, rows: Array) -> "Added":
+        return replace(self, rows=self.rows[rows])
+
+    @property
+    def radiation(self) -> Array:
+        parts = (each.radiation[self.rows] for each in self.additions if each.radiation is not None)
+        return sum(parts, np.zeros(len(self.rows)))
+
+    def __call__(self, z: Array, kinds: tuple[str, ...] = ("cold", "warm", "other")) -> Array:
+        """The sum (R, M) of these kinds."""
+        densities = filter(None, (getattr(each, kind) for each in self.additions for kind in kinds))
+        return sum((each(self.rows, z) for each in densities), np.zeros((len(self.rows), z.shape[-1])))
+
+
 @dataclass(frozen=True, eq=False)
 class Fluids:
-    """Matter, radiation and neutrinos of N universes, in units of today's critical density.
+    """Standard matter, radiation and neutrinos of N universes, in units of today's critical density.
 
     Attributes:
         today: Shape (K, N): cold matter, then massless radiation, then the massive neutrinos as if they had

@@ -5,6 +5,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.numerics.quadrature import Antiderivative, piece_edges
+from friedmann.cosmology.parts.part import Part
 from friedmann.errors import InputError
 
 _START, _HEAD_START = 4.6, 2.5  # in ln(1+z)
@@ -19,17 +20,15 @@ def start_of_growth(furthest: float) -> float:
 
 
 def _clustering(background: Background, stretch: Array, rate: Array) -> Array:
-    """The part of today's Omega_m that clusters. Neutrinos stream out of all but the largest scales."""
-    values = background.values
+    """ρa³ of the matter that clusters. Neutrinos stream out of all but the largest scales."""
+    values, cold = background.values, background.cold_matter(stretch - 1)
     if not background.has_radiation:
-        return values["Omega_m"][:, None]
-    cold = background.fluids.today[0][:, None]
+        return cold
+    warm = values["Omega_m"][:, None] - background.cold_matter(np.zeros(1))
     mass = np.abs(values["m_nu"]) / values.get("N_massive", 1.0)
     # The free-streaming wavenumber of Lesgourgues and Pastor (2006), in h/Mpc.
     streaming = 0.82 * mass[:, None] * rate / stretch**2
-    return np.asarray(
-        cold + (values["Omega_m"][:, None] - cold) * (streaming / (streaming + _WAVENUMBER)) ** 2
-    )
+    return np.asarray(cold + warm * (streaming / (streaming + _WAVENUMBER)) ** 2)
 
 
 def _source(background: Background, log_stretch: Array) -> Array:
@@ -50,6 +49,11 @@ def _leapfrog(drifts: Array, kicks: Array, momentum: Array) -> Array:
         contrast = states[0, step + 1] = contrast + drift[step] * momentum
         momentum = states[1, step + 1] = momentum + second[step] * contrast
     return states
+
+
+def _growing_rate(friction: Array, pull: Array) -> Array:
+    """While the coefficients are powers of a, f² + (2 + d ln H/d ln a) f = (3/2) Ω_m(a) μ."""
+    return np.asarray(np.sqrt(np.maximum(friction**2 / 4 + pull, 0)) - friction / 2)
 
 
 def _from_mu(background: Background, x: Array) -> tuple[Array, Array]:
@@ -74,16 +78,62 @@ def _from_mu(background: Background, x: Array) -> tuple[Array, Array]:
         )
         for of in (drift, kick)
     )
-    # While the coefficients are powers of a, f² + (2 + d ln H/d ln a) f = (3/2) Ω_m(a) μ.
     first, next_ = drift(None, np.array([start, start - 0.01])).T
     friction, pull = np.log(first / next_) / 0.01, first * kick(None, np.array([start]))[:, 0]
-    momentum = (np.sqrt(np.maximum(friction**2 / 4 + pull, 0)) - friction / 2) / first
+    momentum = _growing_rate(friction, pull) / first
     fine, rough = _leapfrog(drifts, kicks, momentum)[:, ::2], _leapfrog(drifts[::2], kicks[::2], momentum)
     places = len(coarse) - 1 - np.searchsorted(coarse[::-1], x)
     contrast, momenta = ((4 * fine[:, places] / fine[0, -1] - rough[:, places] / rough[0, -1]) / 3).transpose(
         0, 2, 1
     )
     return contrast, momenta * drift(None, x) / contrast
+
+
+def _two_fluids(background: Background, x: Array) -> tuple[Array, Array] | None:
+    """For dark matter with a `Clustering` of its own: δ_m, and the momentum's u over it. By Runge-Kutta."""
+    parts = [part for part in background.model.parts if type(part).clustering is not Part.clustering]
+    if not parts:
+        return None
+    coarse = np.unique([*(start_of_growth(x.max()) * _GRID), *x])[::-1]
+    grid = np.interp(np.arange(4 * len(coarse) - 3) / 4, np.arange(len(coarse)), coarse)
+    z, stretch = np.expm1(grid), np.exp(grid)
+    (own,) = filter(None, (part.clustering(background, z) for part in parts))
+    rate = background.e(z)
+    matter, drift = _clustering(background, stretch, rate), stretch**2 / rate
+    dark = (background.cold_matter(z) - background.baryons[:, None]) / matter
+    pull = 1.5 * matter * stretch / rate
+    gravity = pull * background.model.gravity.law(background, z)
+    columns = (
+        drift,
+        gravity,
+        dark,
+        own.compression * drift,
+        own.dilution,
+        own.force * pull * dark,
+        own.friction,
+    )
+    table = np.ascontiguousarray(np.transpose(np.broadcast_arrays(*columns), (2, 0, 1)))
+
+    def slope(node: int, state: Array) -> Array:
+        (drift, gravity, dark, compression, dilution, force, friction), (b, c, p_b, p_c) = table[node], state
+        kick = gravity * (b + dark * (c - b))
+        return np.array(
+            [drift * p_b, compression * p_c - dilution * c, kick, kick + force * c - friction * p_c]
+        )
+
+    first, ones = drift[:, 0], np.ones(len(drift))
+    momentum = _growing_rate(np.log(first / drift[:, 1]) / (grid[0] - grid[1]), first * gravity[:, 0]) / first
+    states = [np.array([ones, ones, momentum, momentum])]
+    for node in range(0, len(grid) - 1, 2):
+        step, state = grid[node] - grid[node + 2], states[-1]
+        k1 = slope(node, state)
+        k2 = slope(node + 1, state + step / 2 * k1)
+        k3 = slope(node + 1, state + step / 2 * k2)
+        states.append(state + step / 6 * (k1 + 2 * (k2 + k3) + slope(node + 2, state + step * k3)))
+    places = np.append(len(coarse) - 1 - np.searchsorted(coarse[::-1], x), len(coarse) - 1)
+    (b, c, p_b, p_c), dark = np.array(states)[2 * places].transpose(1, 2, 0), table[4 * places, 2].T
+    contrast, velocity = b + dark * (c - b), (p_b + dark * (p_c - p_b)) * drift[:, 4 * places]
+    return contrast[:, :-1] / contrast[:, -1:], (velocity / contrast)[:, :-1]
 
 
 def _from_rate(background: Background, x: Array) -> tuple[Array, Array]:
@@ -112,10 +162,13 @@ def growth_amplitude(background: Background, z: Array) -> Array:
 def growth(background: Background, z: Array) -> tuple[Array, Array]:
     """D(z)/D(0) and f = d ln D/d ln a, each of shape (N, M), at redshifts (M,) that are not negative.
 
-    D is the growing solution of δ̈ + 2Hδ̇ = 4πG μ ρ_m δ. Dark energy does not cluster.
+    D is the growing solution of δ̈ + 2Hδ̇ = 4πG μ ρ_m δ. Dark energy does not cluster. Where dark matter is
+    not conserved, f is the matter's velocity −θ/(aH) over δ, since that is what redshift distortions measure.
     """
     background.model.require("growth")
     if (z < 0).any():
         raise InputError("Growth is computed up to today: a redshift cannot be negative.")
     with np.errstate(all="ignore"):
-        return (_from_rate if background.model.gravity.gives_rate else _from_mu)(background, np.log1p(z))
+        if background.model.gravity.gives_rate:
+            return _from_rate(background, np.log1p(z))
+        return _two_fluids(background, np.log1p(z)) or _from_mu(background, np.log1p(z))

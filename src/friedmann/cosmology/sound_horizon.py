@@ -99,7 +99,7 @@ class _Recombination:
         # Each variable is held in a range a little wider than the calibration's, so the cubic cannot run off.
         b = np.clip(np.log(self.omega_b / 0.0224) - energy, -2, 2)
         h = np.clip(rate + np.log(values["H0"] / 1.56e6), -1.5, 1.5)
-        slope, n = np.clip(self.log_rate[1] - 1.62, -0.5, 0.5), np.clip(values["N_eff"] - 3.044, -3, 5)
+        slope, n = np.clip(self.log_rate[1] - 1.62, -0.5, 0.5), np.clip(background.early_N_eff - 3.044, -3, 5)
         cubic = [np.ones_like(b), b, h, b * b, b * h, h * h, b * b * b, b * b * h, b * h * h, h * h * h]
         self.terms = np.array([*cubic, slope, slope * b, n, n * b]).T
         self.drag = self.terms @ _DRAG + drag

@@ -24,6 +24,10 @@ _FROZEN, _MOST_MATTER = 1e-9, 0.5
 class ScalarField(DarkEnergy):
     function: "Potential"
 
+    @property
+    def allows_additions(self) -> bool:
+        return False
+
     def field(self, universes: "Background") -> "Field":
         solution, rows = universes.solution
         return cast("SolvedField", solution).field(rows)

@@ -98,9 +98,18 @@ class History(Part):
         """Whether it writes H² itself, and leaves curvature out of that."""
         return False
 
+    @property
+    def allows_additions(self) -> bool:
+        """Whether it holds beside any fluids. Otherwise it knows only matter, radiation and neutrinos."""
+        return not (self.is_solved and self.is_given("fluids"))
+
     def dark_energy(self, universes: "Background", z: Array) -> Array:
         """All but fluids and curvature at z, in units of today's critical density."""
         raise NotImplementedError
+
+    def exchanged(self, universes: "Background", z: Array) -> Array | float:
+        """The part of `dark_energy` that is really dark matter, beyond today's density times (1+z)³."""
+        return 0.0
 
     def e2(self, universes: "Background", z: Array) -> Array:
         """H²/H0², as a new array."""
@@ -122,6 +131,10 @@ class Expansion(History):
     @property
     def is_flat(self) -> bool:
         return self.has_budget and "Omega_k" not in self.function.arguments
+
+    @property
+    def allows_additions(self) -> bool:
+        return False
 
     def refusal(self, prediction: Prediction, model: "Model") -> str:
         if prediction in ("horizon", "compressed", "abundances", "spectra") and not self.is_given("fluids"):

@@ -12,6 +12,7 @@ from friedmann.parameters.priors import Prior
 
 if TYPE_CHECKING:
     from friedmann.cosmology.background import Background
+    from friedmann.cosmology.fluids import Addition
     from friedmann.cosmology.model import Model
 
 Carrier: TypeAlias = Literal["light", "supernovae", "gravitational waves"]
@@ -110,6 +111,22 @@ class Call:
     tables: dict[str, Array] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """How dark matter's growth departs from the baryons' well inside the horizon. With u = −θ/(aH):
+
+        dδ_c/dln a = compression u_c − dilution δ_c,
+        d(a²H u_c)/dln a = a²H [(3/2) (μ Ω_m δ_m + force Ω_c δ_c) − friction u_c].
+
+    Each is a number, or has shape (N, M).
+    """
+
+    compression: Array | float = 1.0
+    dilution: Array | float = 0.0
+    friction: Array | float = 0.0
+    force: Array | float = 0.0
+
+
 class NoSpectra(Exception):
     """A part cannot describe this universe to CLASS. The message says why."""
 
@@ -183,6 +200,17 @@ class Part:
     def derived(self, universes: "Background") -> dict[str, Array]:
         """The quantities of `derives`, each of shape (N,)."""
         return {}
+
+    def addition(self, plain: "Background") -> "Addition | None":
+        """What it adds to the fluids. `plain` is the batch without it, with the budget closed.
+
+        A part in the role "dark matter" comes last, so that its `plain` has the other parts' additions.
+        """
+        return None
+
+    def clustering(self, universes: "Background", z: Array) -> Clustering | None:
+        """How dark matter clusters at redshifts (M,), if not as the baryons do. One part may say so."""
+        return None
 
     def recombination(self, universes: "Background") -> Array | None:
         """Shape (3, N): ln of atomic energies over today's, and further shifts of ln(1+z) at drag and z*."""
