@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from friedmann.parameters.labels import Symbol, matplotlib_text
-from friedmann.report.comparison.ranking import Ranking
+from friedmann.report.comparison.ranking import Ranking, differing_priors
 from friedmann.report.comparison.runs import Run, model_difference
 from friedmann.report.figures.style import COLOURS, WIDTHS, inches
 from friedmann.report.page import Cell, Figure, Quoted, Table
@@ -38,8 +38,8 @@ def cut_series(runs: Sequence[Run]) -> list[Series]:
 
 def _alike(first: Run, second: Run) -> bool:
     ours, theirs = ({data.uncut or data.hash for data in run.record.data} for run in (first, second))
-    same_priors = all(second.settings.get(name, each) == each for name, each in first.settings.items())
-    return ours == theirs and same_priors and not model_difference(first.posterior, second.posterior)
+    same_model = not (differing_priors(first, second) or model_difference(first.posterior, second.posterior))
+    return ours == theirs and same_model
 
 
 def cuts_table(series: Series, names: Sequence[str], rankings: Mapping[str, Ranking], number: int) -> Table:
