@@ -1,12 +1,16 @@
 """Models times combinations of data."""
 
+import gc
 import json
 import os
+import pickle
 import shutil
 import signal
 import subprocess
 import sys
 import time
+import weakref
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,12 +21,14 @@ from matplotlib.figure import Figure
 
 import friedmann as fr
 from friedmann.cli.main import run
+from friedmann.jobs.grid import cells as cells_module
 from friedmann.jobs.grid import run as grid_module
 from friedmann.jobs.grid.cells import cell_identity
 from friedmann.jobs.grid.plan import chains
 from friedmann.jobs.grid.settings import split_combination
 from friedmann.jobs.running.settings import FitSettings
 from friedmann.report.chains import cells_of
+from friedmann.report.comparison.runs import read_runs
 
 Z = np.linspace(0.1, 2, 12)
 QUICK = {"fixed": {"Omega_m": 0.3}, "ess": 1000, "workers": 1}
@@ -332,6 +338,26 @@ def test_a_changed_covariance_or_helper_is_refitted_and_no_path_is_kept(project)
     assert other > 0.1 and chi2() == pytest.approx(other * 18 / 24, rel=1e-4)
     files = [file for file in Path("grid").rglob("*") if file.is_file()]
     assert not [file for file in files if project.parent.name.encode() in file.read_bytes()]
+
+
+def noting(problems, work, problem, settings):
+    problems.add(problem)
+    assert problem.target
+    return work(problem, settings)
+
+
+def test_a_grid_keeps_no_cells_problem_and_a_comparison_no_samples(project, monkeypatch):
+    problems, job = weakref.WeakSet(), cells_module.FIT
+    monkeypatch.setattr(cells_module, "FIT", replace(job, work=partial(noting, problems, job.work)))
+    gc.disable()  # as good as the command line's rare collections
+    try:
+        made = fr.grid(["lcdm", "wcdm"], ["hz.txt"], out="grid", **QUICK)
+        assert made.fitted == 2 and not problems
+    finally:
+        gc.enable()
+    samples = read_runs(cells_of(Path("grid")))[1].posterior.samples
+    assert np.array_equal(samples["w0"], made.posteriors[1].samples["w0"])
+    assert len(pickle.dumps(samples)) < 1000
 
 
 def test_an_edited_table_is_not_replaced_unasked(project):

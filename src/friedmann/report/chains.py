@@ -3,13 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import fields, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import safetensors
 
+from friedmann.arrays import Array
 from friedmann.errors import InputError, unknown_name
 from friedmann.inference.estimates import estimates_from_samples
 from friedmann.inference.export import getdist_names
@@ -116,7 +118,7 @@ def load(folder: str | os.PathLike[str], method: str | None = None) -> Posterior
         raise InputError(f"The run in {folder} holds no posterior.")
     if method is not None and method not in methods:
         raise unknown_name(f"method in {folder}:", method, methods)
-    path = Path(folder).expanduser() / "chains" / f"{file_name(method or methods[0])}.safetensors"
+    path = _arrays_file(folder, method or methods[0])
     arrays, header = load_arrays(path)
     _require_known_format(header, path)
     first_format = header.pop("format") == 1
@@ -134,6 +136,34 @@ def load(folder: str | os.PathLike[str], method: str | None = None) -> Posterior
     if first_format:
         posterior = replace(posterior, record=record_from_summary(posterior, summary))
     return _completed(posterior, lacking) if lacking else posterior
+
+
+@dataclass(frozen=True)
+class _StoredSamples(Mapping[str, Array]):
+    path: Path
+    names: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self.names:
+            raise KeyError(name)
+        with safetensors.safe_open(self.path, "numpy") as file:
+            return np.asarray(file.get_tensor(f"samples/{name}"))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+def with_samples_on_disk(posterior: Posterior, folder: str | os.PathLike[str]) -> Posterior:
+    """A folder's Posterior whose samples are read when asked for, so that many runs take little memory."""
+    stored = _StoredSamples(_arrays_file(folder, posterior.method).absolute(), tuple(posterior.samples))
+    return replace(posterior, samples=stored)
+
+
+def _arrays_file(folder: str | os.PathLike[str], method: str) -> Path:
+    return Path(folder).expanduser() / "chains" / f"{file_name(method)}.safetensors"
 
 
 def _completed(posterior: Posterior, lacking: Collection[str]) -> Posterior:

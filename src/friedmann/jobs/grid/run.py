@@ -106,12 +106,14 @@ def grid(
     }
     table |= {"parameters": parameters, "method": method, "seed": seed, "workers": workers, **options}
     settings = GridSettings.read(table)
-    if out is None:
-        with tempfile.TemporaryDirectory() as scratch:
-            cells = plan(settings, Path(scratch), (given, combinations))
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch if out is None else out).expanduser().resolve()
+        cells = plan(settings, folder, objects := (given, combinations))
+        if out is None:
             result = _result(cells, settings, _fit_missing(cells, settings))
-    else:
-        result = _in_folder(settings, Path(out), overwrite, (given, combinations))
+        else:
+            result = _in_folder(cells, settings, folder, overwrite, objects)
+        result = replace(result, posteriors=[load_preferred(c.run) if c.run else None for c in cells])
     announce(result.report, result.report.all_remarks)
     return result
 
@@ -125,10 +127,12 @@ def grid_command(
     # The default folder stays the same when models or combinations are added.
     start = settings.model[0], settings.data[0], settings.seed
     out = settings.out or Path("runs", f"grid-{fingerprint(start)[:6]}")
-    return _in_folder(settings, out, overwrite, None, earlier, worker).report, out
+    cells = plan(settings, folder := out.expanduser().resolve(), None)
+    return _in_folder(cells, settings, folder, overwrite, None, earlier, worker).report, out
 
 
 def _in_folder(
+    cells: Sequence[GridCell],
     settings: GridSettings,
     out: Path,
     overwrite: bool,
@@ -136,8 +140,6 @@ def _in_folder(
     earlier: EarlierRun | None = None,
     worker: Worker | None = None,
 ) -> Grid:
-    out = out.expanduser().resolve()
-    cells = plan(settings, out, objects)
     models, data = (objects[0], [spec for specs in objects[1] for spec in specs]) if objects else ([], [])
     sources = Sources.of(settings, [*models, *filter(is_code, data)], data)
     changes, kept = earlier.changes(sources) if earlier else [], sources.kept_in(out)
@@ -217,5 +219,4 @@ def _result(
     report = replace(
         comparison.report, remarks=[*remarks, *unused_remarks(cells), *comparison.report.remarks]
     )
-    posteriors = [load_preferred(cell.run) if cell.run else None for cell in cells]
-    return Grid(comparison.rows, posteriors, fitted, report)
+    return Grid(comparison.rows, (), fitted, report)

@@ -10,7 +10,7 @@ from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.errors import InputError
 from friedmann.inference.posterior import Posterior
 from friedmann.parameters.priors import Gaussian
-from friedmann.report.chains import RunSource, load_preferred, read_summary
+from friedmann.report.chains import RunSource, load_preferred, read_summary, with_samples_on_disk
 from friedmann.report.figures.overlay import numbered
 from friedmann.report.record import Record
 from friedmann.usercode.identity import stamps_differ
@@ -112,7 +112,7 @@ def _read(name: str, source: RunSource) -> Run:
     if isinstance(source, Posterior):
         return Run(name, posterior, [c.name for c in posterior.checks if not c.passed], posterior.remarks)
     summary = read_summary(source)
-    return Run(name, posterior, _failed_checks(summary), summary["remarks"])
+    return Run(name, with_samples_on_disk(posterior, source), _failed_checks(summary), summary["remarks"])
 
 
 def _failed_checks(summary: Mapping[str, Any]) -> list[str]:
