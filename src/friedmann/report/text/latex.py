@@ -16,11 +16,11 @@ _HEAD = r"""% \input this file into a paper, or compile it alone. It needs no pa
 """
 # TeX measures the table, and takes the largest of these sizes at which it fits.
 _FIT = r"""\def\size#1#2{\sbox0{\fontsize{#1}{11}\selectfont\setlength{\tabcolsep}{#2pt}\rows}}\size94
-\def\smaller#1#2{\ifdim\wd0>\linewidth\size#1#2\fi}\smaller83\smaller82\smaller72\smaller61\smaller51
+\def\smaller#1#2{\ifdim\wd0>\linewidth\size#1#2\fi}\smaller83\smaller82\smaller72\smaller62
 \usebox0"""
 # In characters: a table for one column, one for the page, the longest cell on a line, and a short heading.
-_COLUMN, _PAGE, _LONGEST_CELL, _SHORT_HEADING = 56, 150, 50, 9
-_MOST_ROWS = 36
+_COLUMN, _PAGE, _LONGEST_CELL, _SHORT_HEADING = 56, 136, 50, 9
+_MOST_ROWS, _MOST_STACKED_ROWS = 36, 21
 
 # A name that stands alone, and not in a file's name, an option or mathematics.
 _NAME = re.compile(
@@ -39,12 +39,13 @@ def _heading_lines(cell: Cell) -> list[Cell]:
     return [*min(splits, key=lambda lines: max(map(len, lines)), default=[cell])]
 
 
-def _lengths(table: Table) -> list[int]:
+def _lengths(table: Table, stacked: bool = False) -> list[int]:
     """Of each column with its gap, in characters. They only choose the layout."""
     columns = map(table.column, range(len(table.header)))
     cells = ([*_heading_lines(head), *others] for head, *others in columns)
-    # Two stacked errors count as one.
-    texts = ([re.sub(r"(\+[\d.]+) -[\d.]+", r"\1", as_text(cell)) for cell in column] for column in cells)
+    # Of two errors one lies above the other, and if `stacked` so does a value above its error.
+    above = r"\+[\d.]+ (?=-)" + r"|^-?[\d.]+ (?=± [\d.]+$)" * stacked
+    texts = ([re.sub(above, "", as_text(cell)) for cell in column] for column in cells)
     return [min(max(map(len, column)), _LONGEST_CELL) + 2 for column in texts]
 
 
@@ -74,27 +75,33 @@ def _cell(cell: Cell, longest: int = _LONGEST_CELL) -> str:
     return rf"\parbox[t]{{{longest // 2}em}}{{\raggedright {_breakable(as_latex(cell))}\strut}}"
 
 
-def _heading(cell: Cell) -> str:
-    first, *second = map(_cell, _heading_lines(cell))
-    return rf"\begin{{tabular}}{{@{{}}c@{{}}}}{first}\\[-3pt]{second[0]}\end{{tabular}}" if second else first
+def _two_lines(first: str, second: str = "") -> str:
+    return rf"\begin{{tabular}}{{@{{}}c@{{}}}}{first}\\[-3pt]{second}\end{{tabular}}" if second else first
+
+
+def _stacked(latex: str) -> str:
+    """With the error under the value."""
+    found = re.fullmatch(r"\$(-?[\d.]+) \\pm ([\d.]+)\$", latex)
+    return _two_lines(f"${found[1]}$", rf"$\pm {found[2]}$") if found else latex
 
 
 def _float(table: Table, notes: Sequence[str]) -> Iterator[str]:
     headings = [len(as_text(row[0])) for row in table.rows if table.is_heading(row)]
-    kind = "table" if max([sum(_lengths(table)), *headings]) <= _COLUMN else "table*"
+    length = sum(_lengths(table))
+    kind = "table" if max([length, *headings]) <= _COLUMN else "table*"
     yield from (rf"\begin{{{kind}}}[tbp]", rf"\caption{{{_breakable(latex_text(table.caption))}}}")
     if table.label:
         yield rf"\label{{tab:{re.sub(r'[^A-Za-z0-9+-]+', '-', table.label)}}}"
     yield r"\centering\smallskip\renewcommand{\arraystretch}{1.3}\medmuskip=2mu"
     yield from (rf"\def\rows{{\begin{{tabular}}{{l{'c' * (len(table.header) - 1)}}}", r"\hline\hline")
-    yield " & ".join(map(_heading, table.header)) + r" \\"
+    yield " & ".join(_two_lines(*map(_cell, _heading_lines(head))) for head in table.header) + r" \\"
     for place, row in enumerate(table.rows):
         if place == 0 or table.is_heading(row):
             yield r"\hline"
         if table.is_heading(row):
             yield rf"\multicolumn{{{len(table.header)}}}{{l}}{{\itshape {_cell(row[0], 100)}}} \\"
         else:
-            yield " & ".join(map(_cell, row)) + r" \\"
+            yield " & ".join(map(_stacked if length > _PAGE else str, map(_cell, row))) + r" \\"
     yield from (r"\hline", r"\end{tabular}}", _FIT)
     if notes:
         yield from (r"\par\smallskip\parbox{\linewidth}{\footnotesize\raggedright", *notes, "}")
@@ -103,9 +110,9 @@ def _float(table: Table, notes: Sequence[str]) -> Iterator[str]:
 
 def _pages(table: Table) -> Iterator[Table]:
     """Parts that are short enough for a page. They break before a heading where there is one."""
-    rows = list(table.rows)
-    while len(rows) > _MOST_ROWS:
-        end = max((n for n in range(1, _MOST_ROWS + 1) if table.is_heading(rows[n])), default=_MOST_ROWS)
+    rows, most = list(table.rows), _MOST_ROWS if sum(_lengths(table)) <= _PAGE else _MOST_STACKED_ROWS
+    while len(rows) > most:
+        end = max((n for n in range(1, most + 1) if table.is_heading(rows[n])), default=most)
         yield replace(table, rows=rows[:end])
         rows = rows[end:]
     yield replace(table, rows=rows)
@@ -116,7 +123,7 @@ def latex_tables(tables: Sequence[Table], warning: str = "", remarks: Sequence[s
     lines, notes = list[str](), [rf"{_note(remark, tables)}\par" for remark in remarks]
     bold = [rf"\textbf{{{latex_text(warning)}}}"] if warning else []
     for table in tables:
-        parts = [page for part in table.split(_lengths(table), _PAGE) for page in _pages(part)]
+        parts = [page for part in table.split(_lengths(table, True), _PAGE) for page in _pages(part)]
         for number, part in enumerate(parts):
             continued = replace(part, caption="The previous table, continued.", label="")
             lines += _float(continued if number else part, [*bold, *notes])
