@@ -9,11 +9,12 @@ import time
 
 import numpy as np
 
-from friedmann.cmb.theory import AUTHORS, requests
+from friedmann.cmb.theory import AUTHORS
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.studies.finite_temperature.design import FIDUCIAL, box_around
 from friedmann.theory.emulator.box import Emulator
 from friedmann.theory.solver.request import run
+from friedmann.theory.spectra import requests
 
 POINTS, SOLVER_CALLS = 800_000, 3
 

@@ -11,12 +11,13 @@ import camb
 import numpy as np
 
 import friedmann as fr
-from friedmann.cmb.theory import Settings, requests
+from friedmann.cmb.theory import Settings
 from friedmann.datasets.cmb.likelihood import GaussianShape
 from friedmann.storage import cache_folder, cached_arrays, fingerprint
 from friedmann.theory import SPECTRUM_NAMES
 from friedmann.theory.solver.request import run
 from friedmann.theory.solver.settings import HIGH, STANDARD
+from friedmann.theory.spectra import requests
 
 FIDUCIAL = {
     "H0": 67.32,

@@ -43,7 +43,7 @@ import sys
 
 import friedmann as fr
 from friedmann.theory.solver.request import run
-from friedmann.cmb.theory import requests
+from friedmann.theory.spectra import requests
 
 (request,) = requests(fr.load_model("cpl"), {"w0": -0.8, "wa": -0.6, "Omega_k": -0.01})
 here = run(request, time_limit=120)

@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from friedmann.cmb.theory import AUTHORS, requests
+from friedmann.cmb.theory import AUTHORS
 from friedmann.cosmology.models.catalogue import lcdm
 from friedmann.theory.solver.build import ensure_built
+from friedmann.theory.spectra import requests
 
 COARSE = {
     "l_linstep": 100,

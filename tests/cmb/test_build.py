@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from friedmann.cmb.theory import AUTHORS, requests
+from friedmann.cmb.theory import AUTHORS
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.cosmology.parts.dark_energy import LOG_A, density_table
 from friedmann.errors import InputError
@@ -19,6 +19,7 @@ from friedmann.theory.solver import build, patches
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import ELL, Request, run
 from friedmann.theory.solver.source import PACKAGE
+from friedmann.theory.spectra import requests
 
 
 @pytest.mark.solver

@@ -250,7 +250,10 @@ class Supernovae:
         """χ² for distances with kinks or shifted calibrators, at a small part of the cost of `full_chi2`."""
         if predictions.fine_grid or len(self.z) < _FEW:
             return self.full_chi2(predictions)
-        breaks, form = tuple(at for at in predictions.model.breaks if not isinstance(at, str)), self.form
+        breaks, form = (
+            tuple(at for at in predictions.model.history.breaks if not isinstance(at, str)),
+            self.form,
+        )
         if breaks not in self._pieces:
             data = self.measured - form["known"]
             self._pieces[breaks] = Pieces.of(

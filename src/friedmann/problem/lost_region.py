@@ -7,6 +7,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.cosmology.growth import growth
 from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.parts.gravity import Coupling
 from friedmann.inference.posterior import Check
 from friedmann.problem.problem import Problem
 from friedmann.usercode.faults import watching
@@ -73,9 +74,11 @@ def _undefined(problem: Problem, point: Array) -> str:
     if not (e2 > 0).all():
         # A universe that ends has H² ≤ 0 before it has no value. A solver records its own faults.
         first = np.argmin(e2 > 0)
-        own = not model.is_solved and all(model.history is not other.history for other in MODELS.values())
+        own = not model.history.is_solved and all(model.history != other.history for other in MODELS.values())
         return f"{model.name} gives NaN at z = {z[first]:.3g}" if own and np.isnan(e2[first]) else ""
-    own = model.modifies_gravity and all(model.gravity is not other.gravity for other in MODELS.values())
+    own = isinstance(model.gravity, Coupling) and all(
+        model.gravity != other.gravity for other in MODELS.values()
+    )
     if own and problem.requirements.growth and np.isnan(growth(universe, np.array([problem.z_max]))).any():
         return f"The law of gravity of {model.name} gives NaN, or has a pole,"
     return ""

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import friedmann as fr
-from friedmann.cmb.theory import requests
 from friedmann.cosmology.formula import formula_of
+from friedmann.theory.spectra import requests
 from tests.cosmology.universes import universes
 
 Z = np.array([-0.5, 0, 0.3, 1, 2.4, 50, 1e5])

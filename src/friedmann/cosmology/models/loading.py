@@ -7,6 +7,7 @@ from contextlib import suppress
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.binned import binned_density, binned_w
 from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.parts.registry import OPTIONAL
 from friedmann.errors import InputError
 from friedmann.usercode.loading import find_object
 
@@ -47,3 +48,9 @@ def built_in(name: str | None) -> Model | None:
         with suppress(InputError):
             return load_model(name)
     return None
+
+
+def catalogue_name(model: Model) -> str | None:
+    """The name from which `built_in` makes its physics again, with the parts that parameters switch on."""
+    ours = built_in(model.name)
+    return model.name if ours and all(part in (*ours.parts, *OPTIONAL) for part in model.parts) else None

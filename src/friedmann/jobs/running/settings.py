@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from friedmann.cosmology.formula import formula_model
 from friedmann.cosmology.model import Model
+from friedmann.cosmology.models.loading import split_freed
 from friedmann.datasets.catalogue import DEFAULT_DATA
 from friedmann.datasets.loading import map_paths
 from friedmann.errors import InputError, unknown_name
@@ -124,7 +125,10 @@ class JobSettings(BaseModel):
                 return [changed(key, item) for item in spec]
             if not isinstance(spec, str) or is_python_object(spec):
                 return spec
-            return map_paths(spec, change, folder) if key in self.data_keys or split_spec(spec) else spec
+            if key in self.data_keys:
+                return map_paths(spec, change, folder)
+            code = split_freed(spec)[0]
+            return map_paths(code, change, folder) + spec.removeprefix(code) if split_spec(code) else spec
 
         keys = [key for key in (*self.code_keys, *self.data_keys) if key in self.model_fields_set]
         return self.model_copy(update={key: changed(key, getattr(self, key)) for key in keys})

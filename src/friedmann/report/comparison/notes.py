@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from friedmann.cosmology.nesting import at_edge
 from friedmann.inference.posterior import Check
 from friedmann.report.comparison.ranking import Ranking, differing_priors
 from friedmann.report.comparison.runs import Entry, FailedRun, Run, data_title, fitted, model_titles
 from friedmann.report.comparison.tension import Shift
-from friedmann.report.nesting import at_edge
 from friedmann.report.text.cells import listed
 
 # The Jeffreys scale of Trotta (2008), by the least |ln B|.

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from friedmann.cosmology.fluids import has_radiation
 from friedmann.report.figures.corner import contour_figure
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.style import COLOURS
@@ -26,7 +27,7 @@ def contour_figures(results: Overlay, x: str, y: str, width: str | None = None) 
     having = {n: p for n, p in enumerate(results.posteriors) if {x, y} <= p.parameters.keys()}
     sets = [list(having)]
     if len(having) > CROWDED:
-        sets = [[n for n, p in having.items() if ("omega_cdm" in p.parameters) == early] for early in (1, 0)]
+        sets = [[n for n, p in having.items() if has_radiation(p.parameters) == early] for early in (1, 0)]
     parts = [
         each[start : start + len(COLOURS)] for each in sets for start in range(0, len(each), len(COLOURS))
     ]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.cosmology.fluids import has_radiation
 from friedmann.inference.posterior import Estimate, Posterior
 from friedmann.parameters.priors import LogUniform
 from friedmann.parameters.space import ParameterSpace
@@ -242,7 +243,7 @@ def corner_parameters(posteriors: Sequence[Posterior]) -> list[str]:
     """The sampled parameters without calibrations, and Ω_m and S8 where they are derived from early times."""
     calibrations = {name for posterior in posteriors for name in Record.of(posterior).calibrations}
     names = [name for posterior in posteriors for name in posterior.sampled if name not in calibrations]
-    if "omega_cdm" in names:
+    if has_radiation(names):
         names += [name for name in ("Omega_m", "S8") if any(name in p.parameters for p in posteriors)]
     names = list(dict.fromkeys(names))
     dropped = [name for name in _FIRST_DROPPED if name in names][: max(0, len(names) - _MOST_PARAMETERS)]

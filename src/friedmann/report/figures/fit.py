@@ -21,7 +21,13 @@ def fit_sections(report: Report) -> list[Section]:
             results = Overlay.of(max(sampled, key=lambda posterior: posterior.passed))
             bands = shared_bands(results.posteriors)
             early = ["Omega_de"] * bool(bands[0]["E"].z[-1] > 10)
-            quantities = ["H", "E", *["w", "rho_de"] * (not problem.model.is_constant), *early, "fsigma8"]
+            quantities = [
+                "H",
+                "E",
+                *["w", "rho_de"] * (not problem.model.history.is_constant),
+                *early,
+                "fsigma8",
+            ]
             if figure := history_figure(results, bands, quantities):
                 sections.append(Section("Expansion history", [figure]))
     return sections
