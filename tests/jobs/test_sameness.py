@@ -13,6 +13,7 @@ from friedmann.cli.main import run
 from friedmann.datasets.dataset import Metadata
 from friedmann.jobs.grid import run as grid_module
 from friedmann.jobs.running import job as job_module
+from friedmann.jobs.running.subject import problem_and_table
 from friedmann.theory import Requirements
 from tests.report.examples import posterior_of
 
@@ -167,6 +168,17 @@ def test_a_parameter_that_is_freed_or_fixed_makes_another_model(model, ours, the
     for job in (fr.tension, fr.compare):
         with pytest.raises(fr.InputError, match=reason):
             job(first, second)
+
+
+def test_a_part_that_a_prior_switches_on_makes_another_model():
+    first = posterior_of("lcdm", "gold-2018", priors={"gamma": "0:1.5"})
+    with pytest.raises(fr.InputError, match=r"ΛCDM \+ γ and ΛCDM"):
+        fr.tension(first, posterior_of("lcdm", "sdss-rsd"))
+
+
+@pytest.mark.parametrize(("model", "priors"), [("lcdm+Omega_k", {}), ("cpl", {"Omega_k": "-0.1:0.1"})])
+def test_a_problem_of_an_extended_model_keeps_its_name_in_the_run_file(model, priors):
+    assert problem_and_table(fr.define(model, "union3", priors=priors), None, None, None)[1]["model"] == model
 
 
 def test_namesakes_with_other_numbers_are_two_models():

@@ -6,8 +6,8 @@ from friedmann.datasets.user.likelihood import Likelihood
 from friedmann.problem.own_datasets import is_own
 from friedmann.usercode.identity import Identity, identity
 
-# These describe a model, or help to integrate it, and change none of its predictions.
-_INCIDENTAL = ("title", "description", "labels", "remarks", "citations", "derived", "breaks")
+# These describe a model, give it priors or help to integrate it, and change none of its predictions.
+_INCIDENTAL = ("title", "description", "labels", "remarks", "citations", "derived", "defaults", "breaks")
 
 
 def model_identity(model: Model) -> Identity:

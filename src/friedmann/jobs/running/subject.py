@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from friedmann.cosmology.formula import formula_of
-from friedmann.cosmology.gravity import extended
 from friedmann.cosmology.model import Model
-from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.models.loading import built_in
 from friedmann.datasets.catalogue import DEFAULT_DATA
 from friedmann.datasets.dataset import Adaptable, Calibratable, Dataset
 from friedmann.datasets.loading import catalogue_name, load_dataset
@@ -148,20 +147,22 @@ def choice_settings(priors: Priors, fixed: Fixed) -> dict[str, Any]:
 def model_setting(model: str | Model, chosen: Iterable[str] = ()) -> dict[str, str]:
     """A run file holds a name or a formula's text, but nothing that was added to the model in Python.
 
-    `chosen` are the parameters that were set, which may have switched on a test of gravity.
+    `chosen` are the parameters that were set, which may have switched on parts.
     """
     if not isinstance(model, Model):
         return {"model": os.fspath(model)}
     key, text = formula_of(model) or ("model", model.name)
-    plain = FORMULAS[key](text) if key in FORMULAS else MODELS.get(text)
+    plain = FORMULAS[key](text) if key in FORMULAS else built_in(text)
     with suppress(InputError):
-        if plain and (_digest(model) == _digest(plain) or _digest(model) == _digest(extended(plain, chosen))):
+        if plain and (
+            _digest(model) == _digest(plain) or _digest(model) == _digest(plain.switching_on(chosen))
+        ):
             return {key: text}
     return {"model": PYTHON_OBJECT + model.name}
 
 
 def _digest(model: Model) -> str:
-    return identity(model, ignoring=("breaks", "labels")).digest
+    return identity(model, ignoring=("breaks", "labels", "title")).digest
 
 
 def data_setting(spec: DataSpec, companions: Sequence[Dataset] = ()) -> str:

@@ -74,9 +74,9 @@ def model_difference(first: Posterior, second: Posterior) -> str:
     ours, theirs = Record.of(first), Record.of(second)
     if ours.model != theirs.model:
         return f"they are of {ours.model} and {theirs.model}"
-    # Only data on growth switch on a test of gravity.
-    built_in = first.model and second.model and not (ours.growth and theirs.growth)
-    if ours.description != theirs.description or (not built_in and stamps_differ(ours.stamp, theirs.stamp)):
+    if ours.description != theirs.description or stamps_differ(ours.stamp, theirs.stamp):
+        if ours.title != theirs.title:
+            return f"they are of {ours.model_title} and {theirs.model_title}"
         return f"{ours.model} is not the same in both, in its code or in what that reads"
     # The data decide which other parameters a fit has, but one with no Omega_k is flat.
     one, other = ({"Omega_k": 0.0, **p.fixed, **dict.fromkeys(p.sampled)} for p in (first, second))
