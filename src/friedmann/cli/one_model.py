@@ -46,7 +46,7 @@ def profile(
     Parameters
     ----------
     parameter
-        A sampled parameter.
+        A parameter, sampled or derived.
     """
     return perform("profile:PROFILE.command", run, options, parameter=parameter)
 

@@ -6,19 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from friedmann.cosmology.model import Model
-from friedmann.errors import unknown_name
-from friedmann.inference.samplers.profile import LEVELS, Profile, profile_likelihood
+from friedmann.errors import InputError, unknown_name
+from friedmann.inference.posterior import Posterior
+from friedmann.inference.samplers.profile import LEVELS, Profile, profile_likelihood, profile_of_derived
 from friedmann.jobs.fit import fit_report
 from friedmann.jobs.running.job import Job, Out, Outcome, guarded
 from friedmann.jobs.running.settings import FitSettings, ProblemSettings
 from friedmann.jobs.running.subject import Fixed, Priors, problem_and_table
 from friedmann.parameters.labels import Symbol
 from friedmann.problem.define import DataSpec
+from friedmann.problem.derived_prior import DerivedPrior
 from friedmann.problem.problem import Problem
 from friedmann.progress import progress
 from friedmann.report.figures.style import Canvas
 from friedmann.report.page import Figure, Section, Table
 from friedmann.report.tables import symbol
+from friedmann.theory.derived import BUDGET, available, required_quantity
 
 
 class ProfileSettings(ProblemSettings):
@@ -39,21 +42,40 @@ def profile(
     out: Out = None,
     overwrite: bool = False,
 ) -> Profile:
-    """The profile likelihood of one sampled parameter. With `out`, also write a run folder."""
+    """The profile likelihood of one parameter, sampled or derived. With `out`, also write a run folder."""
     problem, table = problem_and_table(model, data, priors, fixed)
     return PROFILE.call(problem, table | {"parameter": parameter, "seed": seed}, out, overwrite)
 
 
+def _curve(problem: Problem, posterior: Posterior, name: str, seed: int) -> Profile:
+    if name in problem.names:
+        return profile_likelihood(problem.target, posterior, name, seed)
+    if name not in posterior.parameters:
+        reason = posterior.left_out.get(name, f"This fit reports {', '.join(posterior.parameters)}.")
+        raise InputError(f"To be profiled, {name} must vary and be defined in all the posterior. {reason}")
+    # As for a sampled parameter, its own Gaussian prior is left out.
+    data = tuple(d for d in problem.datasets if not (isinstance(d, DerivedPrior) and d.quantity == name))
+    target = replace(problem, datasets=data).target
+    with np.errstate(all="ignore"):
+        return profile_of_derived(
+            target, posterior, name, lambda points: required_quantity(problem.predictions(points), name), seed
+        )
+
+
 def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
-    if settings.parameter not in problem.names:
-        raise unknown_name("sampled parameter", settings.parameter, problem.names)
+    name, model, space = settings.parameter, problem.model, problem.space
+    if name in space.fixed:
+        raise InputError(f"{name} is fixed at {space.fixed[name]:g}. Give it a prior to profile it.")
+    derived = available([*space.names, *space.fixed], model, problem.requirements.solver)
+    if name not in (known := dict.fromkeys([*space.names, *BUDGET, *derived, *model.derived])):
+        raise unknown_name("parameter", name, known)
     # The posterior shows where to look, separate modes included.
     fitted = fit_report(problem, FitSettings(seed=settings.seed))
-    (posterior,), name = fitted.posteriors, settings.parameter
+    (posterior,) = fitted.posteriors
     assert fitted.problem is not None
     problem = replace(fitted.problem, fine_grid="fine_grid" in posterior.details)
     with progress(f"Profiling {name}"):
-        curve = profile_likelihood(problem.target, posterior, name, settings.seed)
+        curve = _curve(problem, posterior, name, settings.seed)
     rows = [
         (level, *("open" if end is None else end for end in ends))
         for level, intervals in curve.intervals.items()
@@ -69,13 +91,13 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
         from friedmann.theory.emulator.training import check_interval_ends
 
         spans = [span for intervals in curve.intervals.values() for span in intervals]
-        places = [curve.best, *(end for span in spans for end in span if end is not None)]
-        nearest = np.abs(curve.values[:, None] - np.array(places)).argmin(axis=0)
+        ends = [curve.best, *(end for span in spans for end in span if end is not None)]
+        nearest = np.abs(curve.values[:, None] - np.array(ends)).argmin(axis=0)
         checks.append(check_interval_ends(problem, curve.points[nearest]))
     remarks = []
     if any("open" in row for row in rows):
         remarks.append(
-            f"An open end reaches the prior of {name}, a constraint, or the end of the model. "
+            "An open end reaches a prior's edge, a constraint, or the end of the model. "
             "Wilks' intervals are only approximate there."
         )
     figure = Figure(

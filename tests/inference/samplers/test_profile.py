@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from friedmann.inference.coordinates import Scaled
 from friedmann.inference.prior_limits import prior_limits
 from friedmann.inference.samplers import exact
 from friedmann.inference.samplers.optimiser import best_fit
-from friedmann.inference.samplers.profile import _Curve, profile_likelihood
+from friedmann.inference.samplers.profile import _Curve, profile_likelihood, profile_of_derived
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Gaussian, Uniform
 from tests.inference.known_posteriors import CASES, space
@@ -29,6 +31,26 @@ def test_the_profile_ignores_volume_that_the_marginal_feels():
         lambda x: -(x[:, 0] ** 2 + (x[:, 1] / np.exp(x[:, 0])) ** 2) / 2,
     )
     np.testing.assert_allclose(profile_of(target, "x0").intervals["68.3%"], [(-1, 1)], atol=2e-3)
+
+
+def derived_profile(target, function):
+    target = replace(target, derived=lambda x: {"y": function(x)})
+    return profile_of_derived(target, exact.infer(target, 0, ess=1000), "y", function, 0)
+
+
+def test_the_profile_of_a_function_of_gaussians_is_that_of_its_argument():
+    target = Target(space([Uniform(-9, 9)] * 3), lambda x: -((x - 1) ** 2 / [0.09, 0.16, 1]).sum(axis=1) / 2)
+    curve = derived_profile(target, lambda x: np.exp(x[:, 0] + x[:, 1]))
+    assert (curve.best, curve.points.shape[1]) == (pytest.approx(np.exp(2), rel=1e-3), 3)
+    np.testing.assert_allclose(np.log(curve.intervals["68.3%"]), [(1.5, 2.5)], atol=2e-3)
+    np.testing.assert_allclose(np.log(curve.intervals["95%"]), [(1.02, 2.98)], atol=3e-3)
+
+
+def test_the_profile_of_a_derived_quantity_is_open_where_the_model_ends():
+    target = Target(space([Uniform(-9, 9)] * 2), lambda x: -((x - [1.5, 0]) ** 2).sum(axis=1) / 2)
+    curve = derived_profile(target, lambda x: np.hypot(*x.T))
+    np.testing.assert_allclose(curve.intervals["68.3%"], [(0.5, 2.5)], atol=2e-3)
+    assert curve.intervals["95%"] == [(None, pytest.approx(3.46, abs=3e-3))]
 
 
 def test_two_modes_give_two_intervals():

@@ -1,6 +1,7 @@
-"""The profile likelihood of one parameter, with its intervals."""
+"""The profile likelihood of one parameter or derived quantity, with its intervals."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.inference.coordinates import Scaled
 from friedmann.inference.posterior import Posterior
+from friedmann.inference.samplers.mixture import matrix_root
 from friedmann.inference.samplers.optimiser import maximise
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Gaussian
@@ -16,6 +18,9 @@ from friedmann.parameters.priors import Gaussian
 LEVELS = {"68.3%": 1.0, "95%": 3.841459}
 _FAR = 9.0
 _NOISE = 0.005  # in √Δχ²
+# A derived quantity is held to this share of its width, which widens its intervals by 0.02%. A value that
+# costs more χ² than this to hold is one that the model cannot reach.
+_HELD, _UNREACHED = 0.02, 0.1
 _GRID, _CANDIDATES, _SEARCHES = 21, 200, 2
 
 
@@ -98,9 +103,52 @@ class _Curve:
 
 
 def profile_likelihood(target: Target, posterior: Posterior, parameter: str, seed: int) -> Profile:
-    """Profile over the posterior's range, and outward until Δχ² exceeds 9 or the prior ends."""
+    """The profile of a sampled parameter."""
+    return _profile(target, posterior.draw(5000, seed), parameter, seed)
+
+
+def profile_of_derived(
+    target: Target, posterior: Posterior, name: str, quantity: Callable[[Array], Array], seed: int
+) -> Profile:
+    """The profile of a function of the points: that of one more parameter, to which a penalty ties it."""
+    estimate, draws = posterior[name], posterior.draw(5000, seed)
+    width = _HELD * min(each.sd for each in estimate.modes or [estimate] if each.sd)
+
+    def penalty(points: Array) -> Array:
+        return np.asarray(((quantity(points[:, :-1]) - points[:, -1]) / width) ** 2)
+
+    # A profile leaves out its parameter's Gaussian prior, so this one only sets the scale.
+    space = replace(
+        target.space, priors={**target.space.priors, f"{name} held": Gaussian(estimate.mean, estimate.sd)}
+    )
+    tied = Target(
+        space,
+        lambda points: target.log_densities(points[:, :-1])[1] - penalty(points) / 2,
+        log_normalisation=target.log_normalisation,
+    )
+    held = quantity(draws) + width * np.random.default_rng(seed).standard_normal(len(draws))
+    found = _profile(tied, np.column_stack([draws, held]), space.names[-1], seed)
+    reached = np.isfinite(found.delta_chi2) & (penalty(found.points) < _UNREACHED)
+
+    def closed(end: float | None) -> float | None:
+        return end if end is not None and reached[np.abs(found.values - end).argmin()] else None
+
+    return replace(
+        found,
+        parameter=name,
+        values=found.values[reached],
+        points=found.points[reached, :-1],
+        delta_chi2=found.delta_chi2[reached],
+        intervals={
+            level: [(closed(a), closed(b)) for a, b in spans] for level, spans in found.intervals.items()
+        },
+    )
+
+
+def _profile(target: Target, draws: Array, parameter: str, seed: int) -> Profile:
+    """Profile over the range of the posterior's draws, and outward until Δχ² exceeds 9 or the prior ends."""
     scaled, column = Scaled(target), target.space.names.index(parameter)
-    samples = scaled.from_points(posterior.draw(5000, seed))
+    samples = scaled.from_points(draws)
     curve = _Curve(scaled, column, samples, np.random.default_rng(seed))
     drawn, (lowest, highest) = samples[:, column], (-np.inf, np.inf) if curve.gaussian else (0, 1)
     curve.add(
@@ -118,13 +166,8 @@ def profile_likelihood(target: Target, posterior: Posterior, parameter: str, see
         curve.add(outward)
     # Once more from the neighbours' solutions, which may lie in a better valley.
     curve.add(curve.values)
-    free = maximise(
-        curve.log_prob_fn,
-        curve.points[[curve.log_prob.argmax()]],
-        np.diag(samples.std(axis=0)) / 20,
-        1e-7,
-        curve.rng,
-    )
+    root = matrix_root(np.atleast_2d(np.cov(samples.T))) / 20
+    free = maximise(curve.log_prob_fn, curve.points[[curve.log_prob.argmax()]], root, 1e-7, curve.rng)
     curve.add(free.points[:, column])
     # An edge may hide a true crossing just before it, so it is bisected for longer.
     for step in range(10):
