@@ -76,10 +76,13 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     problem = replace(fitted.problem, fine_grid="fine_grid" in posterior.details)
     with progress(f"Profiling {name}"):
         curve = _curve(problem, posterior, name, settings.seed)
+    intervals = curve.intervals | {
+        f"{level}, Feldman-Cousins": s for level, s in curve.feldman_cousins.items()
+    }
     rows = [
         (level, *("open" if end is None else end for end in ends))
-        for level, intervals in curve.intervals.items()
-        for ends in intervals
+        for level, spans in intervals.items()
+        for ends in spans
     ]
     table = Table(
         f"Profile likelihood of {name}: best fit {curve.best:.5g} at χ² = {curve.chi2_min:.3f}.",
@@ -90,19 +93,23 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     if problem.requirements.windows:
         from friedmann.theory.emulator.training import check_interval_ends
 
-        spans = [span for intervals in curve.intervals.values() for span in intervals]
+        spans = [span for spans in intervals.values() for span in spans]
         ends = [curve.best, *(end for span in spans for end in span if end is not None)]
         nearest = np.abs(curve.values[:, None] - np.array(ends)).argmin(axis=0)
         checks.append(check_interval_ends(problem, curve.points[nearest]))
     remarks = []
-    if any("open" in row for row in rows):
+    if curve.feldman_cousins:
+        remarks.append(
+            f"The Feldman-Cousins intervals take {name} = {curve.boundary:g} as a physical boundary."
+        )
+    elif any("open" in row for row in rows):
         remarks.append(
             "An open end reaches a prior's edge, a constraint, or the end of the model. "
             "Wilks' intervals are only approximate there."
         )
     figure = Figure(
         "profile",
-        "χ² minimised over the other parameters. Dotted lines bound the intervals.",
+        "χ² minimised over the other parameters. Dotted lines bound Wilks' intervals.",
         lambda canvas: _draw(canvas, curve, symbol(name, posterior.labels)),
         size=(3.4, 2.8),
     )
@@ -112,6 +119,8 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
         "best": curve.best,
         "chi2_min": curve.chi2_min,
         "intervals": curve.intervals,
+        "boundary": curve.boundary,
+        "feldman_cousins": curve.feldman_cousins,
     }
     summary |= {"values": curve.values[finite].tolist(), "delta_chi2": curve.delta_chi2[finite].tolist()}
     report = replace(
@@ -121,6 +130,7 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
         sections=[Section("Profile likelihood", [figure]), *fitted.sections],
         checks=checks,
         remarks=remarks,
+        citations=[*fitted.citations, *["FeldmanCousins1998"] * bool(curve.feldman_cousins)],
         extra={"profile": summary},
     )
     return Outcome(curve, report)

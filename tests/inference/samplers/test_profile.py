@@ -67,6 +67,40 @@ def test_an_interval_that_reaches_the_prior_is_open():
     assert upper == pytest.approx(np.sqrt(2) - 1, abs=2e-3)
 
 
+# Feldman & Cousins (1998), Table X: the measured mean, and the ends at 68.27% and 95%.
+UNIFIED = [
+    (-3.0, 0, 0.04, 0, 0.42),
+    (-2.0, 0, 0.07, 0, 0.62),
+    (-1.0, 0, 0.27, 0, 1.10),
+    (0.0, 0, 1.00, 0, 1.96),
+    (0.5, 0.02, 1.50, 0, 2.46),
+    (1.0, 0.24, 2.00, 0, 2.96),
+    (2.0, 1.00, 3.00, 0.35, 3.96),
+    (3.0, 2.00, 4.00, 1.14, 4.96),
+]
+
+
+@pytest.mark.parametrize(("row", "sigma"), list(zip(UNIFIED, [0.05, -2] * 4, strict=True)))
+def test_feldman_cousins_intervals_are_the_published_ones(row, sigma):
+    """With a correlated nuisance parameter, at a lower and at an upper boundary."""
+
+    def log_likelihood(x):
+        return -(((x[:, 0] - 1) / sigma - row[0]) ** 2 + (x[:, 1] - x[:, 0] / sigma) ** 2) / 2
+
+    curve = profile_of(
+        Target(space([Uniform(*sorted([1, 1 + 50 * sigma])), Uniform(-99, 99)]), log_likelihood), "x0"
+    )
+    ends = [sorted((np.array(span) - 1) / sigma) for (span,) in curve.feldman_cousins.values()]
+    assert curve.boundary == 1
+    np.testing.assert_allclose(np.ravel(ends), row[1:], atol=0.01)
+
+
+@pytest.mark.parametrize("prior", [Uniform(-5, 5), Uniform(-1, 3), Gaussian(0, 1)])
+def test_feldman_cousins_needs_one_near_edge(prior):
+    curve = profile_of(Target(space([prior]), lambda x: -(x[:, 0] ** 2) / 2), "x0")
+    assert (curve.boundary, curve.feldman_cousins) == (None, {})
+
+
 def test_its_own_gaussian_prior_does_not_enter_a_profile():
     np.testing.assert_allclose(
         profile_of(CASES["prior edge"]().target, "x1").intervals["68.3%"], [(2.5, 3.5)], atol=2e-3

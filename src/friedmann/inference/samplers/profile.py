@@ -1,14 +1,16 @@
 """The profile likelihood of one parameter or derived quantity, with its intervals."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.inference.coordinates import Scaled
 from friedmann.inference.posterior import Posterior
+from friedmann.inference.samplers.feldman_cousins import critical_delta_chi2
 from friedmann.inference.samplers.mixture import matrix_root
 from friedmann.inference.samplers.optimiser import maximise
 from friedmann.inference.target import Target
@@ -23,6 +25,8 @@ _NOISE = 0.005  # in √Δχ²
 _HELD, _UNREACHED = 0.02, 0.1
 _GRID, _CANDIDATES, _SEARCHES = 21, 200, 2
 
+Intervals: TypeAlias = dict[str, list[tuple[float | None, float | None]]]
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -33,6 +37,8 @@ class Profile:
         delta_chi2: Above the minimum. Gaussian priors on the other parameters count as data.
         intervals: For each confidence level, the (lower, upper) ranges in which Δχ² is under its bound.
             An end is None where the profile stays under it as far as the prior or the model reaches.
+        boundary: The edge of the prior, if one is near enough to matter and the other is not.
+        feldman_cousins: The intervals that have the right coverage if that edge is a physical boundary.
     """
 
     parameter: str
@@ -41,7 +47,9 @@ class Profile:
     delta_chi2: Array
     best: float
     chi2_min: float
-    intervals: dict[str, list[tuple[float | None, float | None]]]
+    intervals: Intervals
+    boundary: float | None = None
+    feldman_cousins: Intervals = field(default_factory=dict)
 
 
 class _Curve:
@@ -61,6 +69,9 @@ class _Curve:
     @property
     def values(self) -> Array:
         return self.points[:, self.column]
+
+    def physical(self, values: Array) -> Array:
+        return self.scaled.to_points(np.outer(values, np.ones(self.scaled.dimension)))[:, self.column]
 
     @property
     def delta_chi2(self) -> Array:
@@ -85,7 +96,7 @@ class _Curve:
         kept = order[np.unique(points[order, self.column], return_index=True)[1]]
         self.points, self.log_prob = points[kept], log_prob[kept]
 
-    def crossings(self, level: float) -> tuple[Array, Array]:
+    def crossings(self, level: float | Array) -> tuple[Array, Array]:
         """Where Δχ² passes the level, with √Δχ² taken as linear between neighbours, and which are edges.
 
         At an edge a constraint or the model ends, and the midpoint stands for it.
@@ -100,6 +111,28 @@ class _Curve:
         edges = np.isinf(rise)
         share = np.divide(-excess[left], rise, out=np.full(len(left), 0.5), where=~edges)
         return self.values[left] + share * np.diff(self.values)[left], edges
+
+    def intervals(self, level_at: Callable[[float, Array], Array]) -> Intervals:
+        """Where Δχ² is under `level_at(Wilks' level, physical values)`, with points added near the ends."""
+
+        def bounds() -> list[Array]:
+            return [level_at(level, self.physical(self.values)) for level in LEVELS.values()]
+
+        # An edge may hide a true crossing just before it, so it is bisected for longer.
+        for step in range(10):
+            crossings, edges = map(np.concatenate, zip(*map(self.crossings, bounds()), strict=True))
+            if not len(crossings) or (step >= 3 and not edges.any()):
+                break
+            self.add(crossings)
+        intervals = {}
+        for name, bound in zip(LEVELS, bounds(), strict=True):
+            (crossings, edges), inside = self.crossings(bound), self.delta_chi2 < bound
+            ends = [
+                None if edge else float(x) for x, edge in zip(self.physical(crossings), edges, strict=True)
+            ]
+            ends = [None] * int(inside[0]) + ends + [None] * int(inside[-1])
+            intervals[name] = list(zip(ends[::2], ends[1::2], strict=True))
+        return intervals
 
 
 def profile_likelihood(target: Target, posterior: Posterior, parameter: str, seed: int) -> Profile:
@@ -169,29 +202,47 @@ def _profile(target: Target, draws: Array, parameter: str, seed: int) -> Profile
     root = matrix_root(np.atleast_2d(np.cov(samples.T))) / 20
     free = maximise(curve.log_prob_fn, curve.points[[curve.log_prob.argmax()]], root, 1e-7, curve.rng)
     curve.add(free.points[:, column])
-    # An edge may hide a true crossing just before it, so it is bisected for longer.
-    for step in range(10):
-        ends_at, edges = map(np.concatenate, zip(*map(curve.crossings, LEVELS.values()), strict=True))
-        if not len(ends_at) or (step >= 3 and not edges.any()):
-            break
-        curve.add(ends_at)
-
-    def physical(values: Array) -> Array:
-        return scaled.to_points(np.outer(values, np.ones(scaled.dimension)))[:, column]
-
-    intervals = {}
-    for name, level in LEVELS.items():
-        ends_at, edges = curve.crossings(level)
-        ends = [None if edge else float(end) for end, edge in zip(physical(ends_at), edges, strict=True)]
-        ends = [None] * int(curve.delta_chi2[0] < level) + ends + [None] * int(curve.delta_chi2[-1] < level)
-        intervals[name] = list(zip(ends[::2], ends[1::2], strict=True))
+    intervals = curve.intervals(lambda level, values: np.full(len(values), level))
+    boundary, feldman_cousins = _at_boundary(curve, intervals["95%"])
     best = scaled.to_points(curve.points[[curve.log_prob.argmax()]])
     return Profile(
         parameter,
-        physical(curve.values),
+        curve.physical(curve.values),
         scaled.to_points(curve.points),
         curve.delta_chi2,
         float(best[0, column]),
         float(target.chi2(best)[0]),
         intervals,
+        boundary,
+        feldman_cousins,
     )
+
+
+def _at_boundary(
+    curve: _Curve, wilks: list[tuple[float | None, float | None]]
+) -> tuple[float | None, Intervals]:
+    """The one edge of the prior within twice the reach of Wilks' 95% interval, and the intervals for it.
+
+    Δχ² is the profile's own. A parabola through it gives only the σ in which distances are counted.
+    """
+    values, fitted = curve.physical(curve.values), curve.delta_chi2 < _FAR
+    best, edges = values[curve.log_prob.argmax()], curve.scaled.target.space.bounds[:, curve.column]
+    reach = max((abs(end - best) for end in wilks[0] if end is not None), default=np.inf)
+    near = np.abs(edges - best) < 2 * reach
+    # A constraint, or the end of the model, is a boundary that this does not know.
+    if len(wilks) > 1 or near.sum() != 1 or np.isinf(curve.delta_chi2).any():
+        return None, {}
+    boundary = float(edges[near][0])
+    curvature = np.polyfit((values[fitted] - best) / reach, curve.delta_chi2[fitted], 2)[0]
+    inverse_sigma = np.sqrt(max(curvature, 0)) / reach
+
+    def level_at(level: float, values: Array) -> Array:
+        return np.array([critical_delta_chi2(abs(x - boundary) * inverse_sigma, level) for x in values])
+
+    return boundary, {
+        name: [
+            (boundary if a is None and near[0] else a, boundary if b is None and near[1] else b)
+            for a, b in spans
+        ]
+        for name, spans in curve.intervals(level_at).items()
+    }
