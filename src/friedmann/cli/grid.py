@@ -3,7 +3,7 @@
 # The defaults are frozen dataclasses.
 # ruff: noqa: B008
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -56,9 +56,9 @@ def grid(
         How many cells are fitted at once. The default is one for each processor.
     """
     formulas = [f"{key}={text}" for key in ("e2", "w") for text in getattr(options, key) or ()]
-    flags = {"model": [*(options.model or ()), *formulas] or None, "e2": None, "w": None}
-    flags |= {"parameters": parameters, "workers": workers, "scheduler": scheduler}
-    return perform("grid.run:grid_command", run, options, methods, **flags)
+    models = replace(options, model=[*(options.model or ()), *formulas] or None, e2=None, w=None)
+    others = {"parameters": parameters, "workers": workers, "scheduler": scheduler}
+    return perform("grid.run:grid_command", run, models, methods, **others)
 
 
 def restyle(

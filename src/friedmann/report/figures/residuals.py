@@ -13,7 +13,7 @@ from friedmann.inference.posterior import Posterior
 from friedmann.parameters.labels import matplotlib_text
 from friedmann.report import curves
 from friedmann.report.figures.overlay import Overlay
-from friedmann.report.figures.style import GREY, REFERENCE, Axes, panel_figure
+from friedmann.report.figures.style import GREY, REFERENCE, Axes, Style, panel_figure
 from friedmann.report.page import Figure
 from friedmann.report.record import DataRecord, stored_panels
 
@@ -166,7 +166,7 @@ def draw_with_residuals(results: Overlay, group: Sequence[Measured], axes: Axes)
     error_bars(axes, panel.x, panel.measured, panel.sigma)
     error_bars(lower, panel.x, residuals, np.ones(len(panel.x)))
     for run, each in measured.by_run.items():
-        style = results.styles[run] | {"linewidth": 0.9, "marker": "" if np.ptp(panel.x) else "_"}
+        style: Style = results.styles[run] | {"linewidth": 0.9, "marker": "" if np.ptp(panel.x) else "_"}
         axes.plot(each.x, each.predicted, **style)
         # A calibration may act on the data, so each run is compared through its own residuals.
         lower.plot(each.x, residuals - (each.measured - each.predicted) / each.sigma, **style)
