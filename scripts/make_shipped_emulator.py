@@ -11,18 +11,17 @@ import numpy as np
 from scipy.optimize import brentq
 
 import friedmann as fr
-from friedmann.cmb import theory
 from friedmann.cosmology.models.catalogue import cpl, lcdm
 from friedmann.gaussian_process.pretrained import Pretrained
 from friedmann.storage import fingerprint, save_arrays
 from friedmann.theory import Predictions
 from friedmann.theory.emulator import shipped
-from friedmann.theory.emulator.bands import Bands
-from friedmann.theory.emulator.likelihood import results
+from friedmann.theory.emulator.blocks import DERIVED, Blocks
 from friedmann.theory.emulator.summaries import Summaries, summarise
 from friedmann.theory.solver import settings as precision
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import Spectrum
+from friedmann.theory.spectra import complete, requests
 
 # For each set of universes: how many there are, and their scatter.
 SETS = {"wide": (300, 1.0), "narrow": (30, 0.8)}
@@ -98,7 +97,7 @@ def universe(name, number):
 
         def at(hubble, model=model, values=values, curvature=curvature):
             own = {"H0": hubble, "Omega_k": round(curvature / (hubble / 100) ** 2, 12)}
-            return Predictions(model, theory.complete(model, values | own))
+            return Predictions(model, complete(model, values | own))
 
         def miss(hubble, at=at, theta=theta):
             return at(hubble).last_scattering.theta[0] - theta
@@ -117,46 +116,39 @@ def call(tier, solver):
     """The universes of a tier, and their spectra."""
     settings, names = TIERS[tier]
     universes = [universe(name, number) for name in names for number in range(SETS[name][0])]
-    requests = [theory.requests(each.model, each.given, settings)[0] for each in universes]
-    answers = solver.solve(requests, f"CLASS, {tier} precision")
+    asked = [requests(each.model, each.given, settings)[0] for each in universes]
+    answers = solver.solve(asked, f"CLASS, {tier} precision")
     if failures := [answer.reason for answer in answers if not isinstance(answer, Spectrum)]:
         raise SystemExit(f"{len(failures)} calls failed, so the region has holes. {failures[0]}")
     return universes, answers
 
 
-def thinned(universes, spectra):
-    parts = [vars(summarise(each)).values() for each in universes]
-    end = spectra[0].ell[-1]
+def arrays_of(universes, spectra):
+    """The fields of `shipped.Calls`, by their paths."""
+    summaries, end = [summarise(each) for each in universes], spectra[0].ell[-1]
     ell = np.append(ELL[end - 4 > ELL], end)
-    d_ell = np.array([each.d_ell[:, ell - 2] for each in spectra], dtype=np.float32)
-    summaries = Summaries(*map(np.concatenate, zip(*parts, strict=True)))
-    return shipped.Calls(summaries, ell, d_ell, results(spectra)[1])
+    arrays = {"ell": ell, "spectra": np.array([each.d_ell[:, ell - 2] for each in spectra], dtype=np.float32)}
+    arrays |= {f"derived.{d.name}": np.array([each.derived[d.name] for each in spectra]) for d in DERIVED}
+    arrays["summaries.early_share"] = np.concatenate([each.early_share for each in summaries])
+    for kind in Summaries.KINDS:
+        parts = [getattr(each, kind) for each in summaries]
+        arrays |= {f"summaries.{kind}.{name}": np.concatenate([p[name] for p in parts]) for name in parts[0]}
+    return arrays
 
 
-def bands_of(data):
-    return Bands(fr.define("lcdm", data).requirements.windows)
+def blocks_of(data):
+    return Blocks.of(fr.define("lcdm", data).requirements)
 
 
-def best_fit_requests():
-    """These change with the solver's settings, and so tell a test that the file is stale."""
-    return {tier: theory.requests(lcdm, {}, settings)[0].key() for tier, (settings, _) in TIERS.items()}
-
-
-def write(called):
-    """`called` holds the universes and spectra of each tier."""
-    tiers, arrays = {tier: thinned(*each) for tier, each in called.items()}, {}
-    for tier, calls in tiers.items():
-        own = dict(vars(calls))
-        arrays |= {f"summaries.{tier}.{name}": array for name, array in vars(own.pop("summaries")).items()}
-        arrays |= {f"{tier}.{name}": array for name, array in own.items()}
-    regression = Pretrained.fit(
-        tiers["standard"].summaries.features, tiers["standard"].outputs(bands_of(DATA))
-    )
+def write(tiers):
+    """`tiers` holds the arrays of each."""
+    arrays = {f"{tier}.{name}": array for tier, own in tiers.items() for name, array in own.items()}
+    standard = shipped.Calls.stored(arrays, "standard")
+    regression = Pretrained.fit(standard.summaries.inputs, standard.encode(blocks_of(DATA)))
     arrays |= {"regression.lengths": regression.lengths, "regression.noise": regression.noise}
-    header = {"fingerprint": fingerprint(arrays), "best_fit_requests": best_fit_requests()}
-    save_arrays(shipped.PATH, arrays, header)
+    save_arrays(shipped.PATH, arrays, {"fingerprint": fingerprint(arrays)})
     for data in (DATA, ["p-act"]):
-        errors = shipped.Approximation.learn(bands_of(data), shipped.load()).left_out_errors
+        errors = shipped.Approximation.learn(blocks_of(data), shipped.load()).left_out_errors
         median, high, worst = np.quantile(2 * np.linalg.norm(errors, axis=1), [0.5, 0.9, 1])
         print(
             f"Error in χ² on {data} at left-out calls: median {median:.3f}, 90% {high:.3f}, worst {worst:.3f}"
@@ -165,4 +157,4 @@ def write(called):
 
 if __name__ == "__main__":
     solver = Solver(*sys.argv[1:])
-    write({tier: call(tier, solver) for tier in TIERS})
+    write({tier: arrays_of(*call(tier, solver)) for tier in TIERS})

@@ -34,6 +34,7 @@ from .inference.simulation.simulator import simulator as simulator
 from .inference.target import Target as Target
 from .interop.to_astropy import to_astropy as to_astropy
 from .interop.to_cobaya import to_cobaya as to_cobaya
+from .jobs.fit import emulate as emulate
 from .jobs.fit import fit as fit
 from .jobs.forecast import forecast as forecast
 from .jobs.grid.run import grid as grid
@@ -59,4 +60,3 @@ from .theory import Predictions as Predictions
 from .theory import Requirements as Requirements
 from .theory import Windows as Windows
 from .theory.emulator.box import Emulator as Emulator
-from .theory.emulator.training import emulate as emulate

@@ -21,8 +21,10 @@ def test_it_learns_a_function_knows_its_region_and_is_a_plane_far_away():
     assert not regression.covers(fresh + np.array([0, 6, 0])).any()
     far = regression.basis(np.outer([200, 400, 600], [0, 1, 0])) @ weights
     np.testing.assert_allclose(far[0] + far[2], 2 * far[1], rtol=1e-6)
-    assert regression.nearest(points[[5, 5, 7]])[[0, 2]].tolist() == [5, 7]
-    assert len(set(regression.nearest(points[[5] * 10]))) == 10
+    # Errors drawn as the left-out ones are as large as the true ones.
+    drawn = regression.draw_errors(fresh, outputs - regression.left_out(outputs), rng)
+    true = regression(fresh, weights) - function(fresh) - 1e-3 * rng.standard_normal(drawn.shape)
+    assert 0.7 < drawn.std() / true.std() < 1.4
 
 
 def test_left_out_is_what_the_other_points_predict():

@@ -70,7 +70,7 @@ def test_the_posterior_outgrows_a_wrong_guess_and_a_killed_run_asks_for_the_same
     refined = costly.refine(tmp_path)
     assert costly.asked[: len(killed.asked)] == killed.asked
     assert len(costly.asked) == len(np.unique(costly.asked, axis=0)) < 150
-    assert all(check.passed for check in refined.trial.checks(SPACE.names))
+    assert all(check.passed for check in refined.trial.checks(""))
     grid = SPACE.from_unit(lattice(100_000, 2))
     ours, true = (costly.target(each).log_likelihood(grid) for each in (refined.correction, costly.exact))
     (mean, sd), (true_mean, true_sd) = moments(grid, normalised(ours)), moments(grid, normalised(true))
@@ -89,7 +89,7 @@ def test_an_approximation_is_kept_as_it_is_only_if_it_passes_its_test(tmp_path):
     kept, corrected = (
         each.refine(tmp_path / name, test_first=True) for name, each in (("good", good), ("poor", poor))
     )
-    assert (kept.correction, len(good.asked), kept.trial.passed) == (None, 20, True)
+    assert (kept.correction, len(good.asked), kept.trial.passed) == (None, 19, True)
     assert kept.covers(good, kept.population.posterior)
     assert not kept.covers(good, kept.population.posterior + np.array([0, 9]))
     assert corrected.trial.passed
@@ -118,7 +118,7 @@ def test_a_function_too_noisy_to_learn_fails_its_check_within_the_budget(tmp_pat
     costly = Banana(noise=0.7)
     refined = costly.refine(tmp_path, most_calls=90)
     assert len(costly.asked) <= 90
-    assert not refined.trial.checks(SPACE.names)[0].passed
+    assert not refined.trial.checks("")[0].passed
 
 
 def test_a_function_that_always_fails_is_an_error(tmp_path):
@@ -130,7 +130,7 @@ def test_calls_that_time_out_vouch_for_nothing_and_end_the_training(tmp_path):
     costly = Banana(banana, times_out_after=9)
     refined = costly.refine(tmp_path)
     assert len(costly.asked) < 80
-    assert [check.passed for check in refined.trial.checks(SPACE.names)] == [False, False]
+    assert [check.passed for check in refined.trial.checks("")] == [False, False]
 
 
 @pytest.mark.parametrize(
@@ -138,20 +138,28 @@ def test_calls_that_time_out_vouch_for_nothing_and_end_the_training(tmp_path):
 )
 def test_a_check_needs_enough_calls_that_succeeded(solved, in_tails, passed):
     errors, tails = (np.where(np.arange(n) < k, 0.01, np.nan) for n, k in ((15, solved), (5, in_tails)))
-    trial = Trial(np.ones((15, 2)), errors, tails, np.full(5, 10.0))
-    assert [check.passed for check in trial.checks("xy")] == passed
+    trial = Trial(errors, tails, np.full(5, 10.0))
+    assert [check.passed for check in trial.checks("")] == passed
     assert trial.passed == (trial.score <= 1) == all(passed)
 
 
-def test_the_shift_is_that_of_a_tilted_gaussian_and_a_wall_fails_in_the_tails():
-    points = np.random.default_rng(0).standard_normal((20_000, 2))
-    # The true χ² is x² − 0.2 x, whose mean is at +0.1.
-    trial = Trial(points, 0.2 * points[:, 0], np.array([0.1, 0.1, 0.1, 6.0]), np.full(4, 20.0))
-    np.testing.assert_allclose(trial.shifts, [0.1, 0], atol=0.003)
-    assert [check.passed for check in trial.checks("xy")] == [True, False]
+def test_a_wall_fails_in_the_tails():
+    trial = Trial(np.full(14, 0.2), np.array([0.1, 0.1, 0.1, 6.0]), np.full(4, 20.0))
+    assert [check.passed for check in trial.checks("")] == [True, False]
+
+
+def test_an_error_just_under_its_limit_on_a_few_calls_is_corrected(tmp_path):
+    class Offset(Banana):
+        def chi2(self, points, residuals):
+            return super().chi2(points, None) + (0 if residuals is None else residuals[:, 0])
+
+        def exact(self, points):
+            return np.full((len(points), 3), [0.19, 0, 0])
+
+    assert Offset(banana).refine(tmp_path, test_first=True).correction is not None
 
 
 @pytest.mark.parametrize("error", [0.2, np.nan])
 def test_a_wrong_derived_quantity_fails_although_chi2_is_right(error):
-    trial = Trial(np.ones((15, 2)), np.zeros(15), np.zeros(5), np.ones(5), {"sigma8": error})
-    assert not (trial.passed or trial.score <= 1 or trial.checks("xy")[0].passed)
+    trial = Trial(np.zeros(15), np.zeros(5), np.ones(5), {"sigma8": error})
+    assert not (trial.passed or trial.score <= 1 or trial.checks("")[0].passed)

@@ -168,7 +168,7 @@ class Design:
 def simulable(datasets: Sequence[Dataset]) -> list[SimulatedDataset]:
     for dataset in datasets:
         if not isinstance(dataset, Simulated):
-            hint = " Use planck-distance." if dataset.facts.requirements.windows else ""
+            hint = " Use planck-distance." if dataset.facts.requirements.solver else ""
             raise InputError(f"{dataset.facts.name} cannot be simulated, as networks and mocks need.{hint}")
     return cast(list[SimulatedDataset], list(datasets))
 

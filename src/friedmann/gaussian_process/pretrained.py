@@ -12,6 +12,7 @@ from friedmann.gaussian_process.kriging import Kriging, kernel
 _FADING = 7.0
 # Slopes that the points do not determine stay small.
 _RIDGE = 1e-6
+_MARGIN = 0.005  # of the range of an input
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,23 +59,18 @@ class Pretrained:
         """Each training point's outputs as the other points predict them (Dubrule 1983)."""
         return np.asarray(outputs - self.coefficients(outputs)[: len(outputs)] * self._variances[:, None])
 
-    def nearest(self, points: Array) -> Array:
-        """For each point a training point near it, and none twice while others are left."""
-        similarity, rows = kernel(self._nodes(points), self._own_nodes), []
-        for row in similarity:
-            rows.append(np.argmax(row))
-            similarity[:, rows[-1]] -= 1
-        return np.array(rows)
-
     def covers(self, points: Array) -> Array:
-        """Whether each point is as well surrounded by training points as nine in ten of those are."""
-        return np.asarray(self._variance_at(points) <= np.quantile(self._variances, 0.9))
+        """Whether each point is in the range of every input, with a predictive variance below the 90th
+        percentile of the training set's."""
+        low, high = self.points.min(axis=0), self.points.max(axis=0)
+        inside = (abs(points - (low + high) / 2) <= (0.5 + _MARGIN) * (high - low)).all(axis=1)
+        return np.asarray(inside & (self._variance_at(points) <= np.quantile(self._variances, 0.9)))
 
-    def errors_near(self, points: Array, left_out_errors: Array) -> Array:
-        """The errors at the `nearest` training points, enlarged where a point is less well surrounded."""
-        rows = self.nearest(points)
-        ratios = np.maximum(self._variance_at(points) / self._variances[rows], 1)
-        return np.asarray(left_out_errors[rows] * np.sqrt(ratios)[:, None])
+    def draw_errors(self, points: Array, left_out_errors: Array, rng: np.random.Generator) -> Array:
+        """Gaussian errors (N, m) like those left out, scaled to each point's predictive variance."""
+        weights = rng.standard_normal((len(points), len(self.points))) / np.sqrt(self._variances)
+        widths = np.sqrt(self._variance_at(points) / len(self.points))
+        return np.asarray(weights * widths[:, None] @ left_out_errors)
 
     def _variance_at(self, points: Array) -> Array:
         basis = self.basis(points)

@@ -1,4 +1,4 @@
-"""Correct an approximation of a costly function where the posterior lies, until fresh calls agree with it.
+"""Correct an approximation of an expensive function where the posterior lies, until fresh calls agree.
 
 Each round follows the posterior that the corrected approximation gives, tempered so that it is wider than the
 true one. While the correction expects to be wrong there, the round adds the calls that teach it most.
@@ -7,7 +7,6 @@ prior: a surrogate that is wrong at the posterior's edge, and so would wall it i
 """
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,9 +21,9 @@ from friedmann.gaussian_process.surrogate import LocalEmulator, box_around, fewe
 from friedmann.gaussian_process.trial import AIMED_ERROR, ALLOWED_ERROR, Trial
 from friedmann.inference.target import Target
 from friedmann.storage import cached_arrays
-from friedmann.threads import one_blas_thread
 
-_FRESH, _FRESH_IN_TAILS = 15, 5
+_FRESH, _FRESH_IN_TAILS = 14, 5
+_RMS_UPPER_LIMIT = 1.46  # at 95%, over the rms of that many samples
 _MOST_DOUBTFUL = 3
 _TRIAL = _FRESH + _FRESH_IN_TAILS
 _ROUNDS_BETWEEN_TRIALS = 4
@@ -32,11 +31,11 @@ _PATIENCE = 4
 # A derived quantity that is all but fixed is held to this share of its value, not to its width.
 _NARROWEST = 1e-3
 
-Correction: TypeAlias = Callable[[Array], Array] | None
+Correction: TypeAlias = LocalEmulator | None
 
 
-class Costly(Protocol):
-    """A likelihood that rests on a costly function, of which it has a cheap approximation.
+class Approximated(Protocol):
+    """A likelihood that rests on an expensive function, of which it has a cheap approximation.
 
     Points are those of the Target, shape (N, dimension). Residuals are the function less its approximation,
     shape (N, m), in units of the data's errors; None stands for zeros.
@@ -59,36 +58,54 @@ class Costly(Protocol):
 
 
 @dataclass(frozen=True)
-class Refined:
-    """The last correction, and its trial on calls that it had not yet seen.
+class Calls:
+    """Points that were asked for, and their residuals."""
 
-    Attributes:
-        correction: None if the approximation needed none.
-        population: Where the trial took place.
-        points: All that were asked for.
-        failed: Whether the call at each of them failed.
-    """
+    points: Array
+    residuals: Array
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def failed(self) -> Array:
+        return np.asarray(~np.isfinite(self.residuals).all(axis=1))
+
+    def plus(self, points: Array, residuals: Array) -> "Calls":
+        return Calls(np.vstack([self.points, points]), np.vstack([self.residuals, residuals]))
+
+    def learn(self, likelihood: Approximated, cloud: Array) -> LocalEmulator:
+        """The correction, for use among the points of `cloud`."""
+        features, solved = likelihood.features(cloud), ~self.failed
+        if solved.sum() < features.shape[1] + 3:
+            raise InputError(f"Only {solved.sum()} of the first {len(self)} solver calls succeeded.")
+        return LocalEmulator.fit(likelihood.features(self.points[solved]), self.residuals[solved], features)
+
+
+@dataclass(frozen=True)
+class Refined:
+    """The last correction, or None if none was needed, and its trial among `population` on unseen calls."""
 
     correction: LocalEmulator | None
     trial: Trial
     population: Population
-    points: Array
-    failed: Array
+    calls: Calls
     rounds: int
 
-    def covers(self, costly: Costly, samples: Array) -> bool:
+    def covers(self, likelihood: Approximated, samples: Array) -> bool:
         """Whether these posterior samples lie where the trial did, and are about as well known."""
-        features = costly.features(samples)
+        features = likelihood.features(samples)
         if self.correction is None:
-            return holds(box_around(costly.features(self.population.tempered)), features)
+            return holds(box_around(likelihood.features(self.population.tempered)), features)
         known = max(
-            2 * self.correction.expected_error(costly.features(self.population.posterior)), AIMED_ERROR / 2
+            2 * self.correction.expected_error(likelihood.features(self.population.posterior)),
+            AIMED_ERROR / 2,
         )
         return holds(self.correction.box, features) and self.correction.expected_error(features) <= known
 
 
 def refine(
-    costly: Costly,
+    likelihood: Approximated,
     population: Population,
     journal: Path,
     known: Array | None = None,
@@ -102,82 +119,79 @@ def refine(
     were paid for earlier. Each round's points are kept in the folder `journal` before they are evaluated, so
     the same call asks for the same points again.
     """
-    asked, failed = np.empty((0, population.tempered.shape[1])), np.empty(0, dtype=bool)
-    trials: list[Trial] = []
+    known = population.tempered[:0] if known is None else known
+    calls, trials = Calls(known, likelihood.evaluate(known)), list[Trial]()
+    sizes = np.linalg.norm(calls.residuals[~calls.failed], axis=1)
+    if len(sizes) and 2 * np.median(sizes) > ALLOWED_ERROR:
+        test_first = False  # The earlier calls have failed that test already.
     correction, last_trial, last, retrain = None, 0, False, False
-    with one_blas_thread():
-        earlier = asked if known is None else known
-        parts = []
-        if len(earlier):
-            # The cache may have lost them since, and then they can fail as any call does.
-            found = costly.evaluate(earlier)
-            solved = np.isfinite(found).all(axis=1)
-            parts.append((costly.features(earlier)[solved], found[solved]))
-            if solved.any() and 2 * np.median(np.linalg.norm(found[solved], axis=1)) > ALLOWED_ERROR:
-                test_first = False  # The earlier calls have failed that test already.
-        for number in itertools.count():
-            rng = np.random.default_rng(number)
-            if correction is None:
-                planner = partial(_first_plan, costly, population, len(earlier), test_first, doubtful)
-            else:
-                bar = np.inf if last else _bar(number - last_trial, retrain)
-                planner = partial(_next_plan, costly, correction, population, bar, rng)
-            plan = cached_arrays(journal / f"round-{number}.safetensors", planner)
-            points, population = plan["points"], Population(plan["posterior"], plan["tempered"])
-            if len(points):
-                found = costly.evaluate(points)
-                solved = np.isfinite(found).all(axis=1)
-                parts.append((costly.features(points)[solved], found[solved]))
-                asked, failed = np.vstack([asked, points]), np.append(failed, ~solved)
-            passed, retrain = False, bool(plan["trial"].all()) and correction is not None
-            if plan["trial"].all():
-                trials.append(compare(costly, correction, population, points, found, _FRESH_IN_TAILS))
-                last_trial, finished = number, _finished(trials)
-                passed = finished and trials[-1].passed and correction is not None
-                if last or (finished and not passed):
-                    return Refined(correction, trials[-1], population, asked, failed, number + 1)
-            features, residuals = map(np.vstack, zip(*parts, strict=True))
-            if len(features) < features.shape[1] + 3:
-                calls = len(earlier) + len(asked)
-                raise InputError(f"Only {len(features)} of the first {calls} solver calls succeeded.")
-            tested = correction
-            correction = LocalEmulator.fit(features, residuals, costly.features(population.tempered))
-            # The trial's calls teach too, above all in the tails. If they change much, the trial was lucky.
-            if passed and _difference(costly, tested, correction, population.posterior) <= AIMED_ERROR:
-                return Refined(correction, trials[-1], population, asked, failed, number + 1)
-            # The budget must leave room for the next round and for a trial after it.
-            last = len(asked) + max(_TRIAL, _batch(correction, population)) + _TRIAL > most_calls
+    for number in itertools.count():
+        if correction is None:
+            planner = partial(_first_plan, likelihood, population, len(known), test_first, doubtful)
+        else:
+            bar, rng = np.inf if last else _bar(number - last_trial, retrain), np.random.default_rng(number)
+            planner = partial(_next_plan, likelihood, correction, population, bar, rng)
+        plan = cached_arrays(journal / f"round-{number}.safetensors", planner)
+        points, population = plan["points"], Population(plan["posterior"], plan["tempered"])
+        found = likelihood.evaluate(points)
+        calls, tested, passed = calls.plus(points, found), correction, False
+        retrain = bool(plan["trial"].all()) and tested is not None
+        if plan["trial"].all():
+            trials.append(trial := compare(likelihood, tested, population, points, found, _FRESH_IN_TAILS))
+            last_trial, passed = number, _good_enough(trials, corrected=tested is not None)
+            if last or (passed and tested is None) or (not passed and _hopeless(trials)):
+                return Refined(tested, trial, population, calls, number + 1)
+        correction = calls.learn(likelihood, population.tempered)
+        # The trial's calls teach too, above all in the tails. If they change much, the trial was lucky.
+        if passed and _difference(likelihood, tested, correction, population.posterior) <= AIMED_ERROR:
+            return Refined(correction, trials[-1], population, calls, number + 1)
+        # The budget must leave room for the next round and for a trial after it.
+        last = len(calls) - len(known) + max(_TRIAL, _batch(correction, population)) + _TRIAL > most_calls
     raise AssertionError("the last round returns")
 
 
 def compare(
-    costly: Costly, correction: Correction, population: Population, points: Array, found: Array, tails: int
+    likelihood: Approximated,
+    correction: Correction,
+    population: Population,
+    points: Array,
+    found: Array,
+    tails: int,
 ) -> Trial:
     """The trial in which the true residuals at `points` were `found`. The last `tails` are in the tails."""
 
     def corrected(at: Array) -> Array | None:
-        return None if correction is None else correction(costly.features(at))
+        return None if correction is None else correction(likelihood.features(at))
 
     solved, inner = np.isfinite(found).all(axis=1), np.arange(len(points)) < len(points) - tails
-    emulated, errors = costly.chi2(points, corrected(points)), np.full(len(points), np.nan)
+    emulated, errors = likelihood.chi2(points, corrected(points)), np.full(len(points), np.nan)
     if solved.any():
-        errors[solved] = emulated[solved] - costly.chi2(points[solved], found[solved])
+        errors[solved] = emulated[solved] - likelihood.chi2(points[solved], found[solved])
     derived_errors = {}
     if (rows := solved & inner).any():
-        ours, true = (costly.derived(points[rows], each) for each in (corrected(points[rows]), found[rows]))
-        for name, samples in costly.derived(population.posterior, corrected(population.posterior)).items():
+        ours, true = (
+            likelihood.derived(points[rows], each) for each in (corrected(points[rows]), found[rows])
+        )
+        for name, samples in likelihood.derived(
+            population.posterior, corrected(population.posterior)
+        ).items():
             width = max(samples.std(), _NARROWEST * abs(samples.mean()))
             derived_errors[name] = float(np.sqrt(np.mean((ours[name] - true[name]) ** 2)) / width)
-    standard, depths = points[inner] / population.posterior.std(axis=0), emulated - emulated[inner].min()
-    return Trial(standard, errors[inner], errors[~inner], depths[~inner], derived_errors)
+    return Trial(errors[inner], errors[~inner], emulated[~inner] - emulated[inner].min(), derived_errors)
 
 
-def _finished(trials: list[Trial]) -> bool:
+def _good_enough(trials: list[Trial], corrected: bool) -> bool:
+    if not corrected:
+        # Nothing will be learnt from these calls, so their rms must leave room for its own uncertainty.
+        return trials[-1].passed and _RMS_UPPER_LIMIT * trials[-1].error <= ALLOWED_ERROR
+    # The solver's own scatter can hold the error between the aim and the limit.
+    return trials[-1].score <= 1 or (len(trials) > 1 and trials[-1].passed)
+
+
+def _hopeless(trials: list[Trial]) -> bool:
     scores = [trial.score for trial in trials]
     stalled = len(scores) > _PATIENCE and min(scores[-_PATIENCE:]) >= 0.9 * min(scores[:-_PATIENCE])
-    failing = sum(not trial.conclusive for trial in trials) > 1 and not trials[-1].conclusive
-    # The solver's own scatter can hold the error between the aim and the limit.
-    return scores[-1] <= 1 or (len(trials) > 1 and trials[-1].passed) or stalled or failing
+    return stalled or (sum(not trial.conclusive for trial in trials) > 1 and not trials[-1].conclusive)
 
 
 def _bar(rounds_since_trial: int, retrain: bool) -> float:
@@ -188,10 +202,12 @@ def _bar(rounds_since_trial: int, retrain: bool) -> float:
     return np.inf if rounds_since_trial > _ROUNDS_BETWEEN_TRIALS else 2 * AIMED_ERROR
 
 
-def _difference(costly: Costly, first: Correction, second: Correction, points: Array) -> float:
+def _difference(likelihood: Approximated, first: Correction, second: Correction, points: Array) -> float:
     """The rms difference in χ²."""
-    features = costly.features(points)
-    one, other = (costly.chi2(points, None if each is None else each(features)) for each in (first, second))
+    features = likelihood.features(points)
+    one, other = (
+        likelihood.chi2(points, None if each is None else each(features)) for each in (first, second)
+    )
     return float(np.sqrt(np.mean((one - other) ** 2)))
 
 
@@ -222,9 +238,9 @@ def outermost(features: Array, count: int) -> list[int]:
 
 
 def _first_plan(
-    costly: Costly, population: Population, known: int, test: bool, doubtful: Array | None
+    likelihood: Approximated, population: Population, known: int, test: bool, doubtful: Array | None
 ) -> dict[str, Array]:
-    cloud = costly.features(population.tempered)
+    cloud = likelihood.features(population.tempered)
     if test:
         tails = population.tempered[outermost(cloud, _FRESH_IN_TAILS)]
         if doubtful is not None:
@@ -235,17 +251,21 @@ def _first_plan(
 
 
 def _next_plan(
-    costly: Costly, correction: LocalEmulator, population: Population, bar: float, rng: np.random.Generator
+    likelihood: Approximated,
+    correction: LocalEmulator,
+    population: Population,
+    bar: float,
+    rng: np.random.Generator,
 ) -> dict[str, Array]:
-    population = find(costly.target(correction), population.tempered, rng)
+    population = find(likelihood.target(correction), population.tempered, rng)
     posterior, tempered = population.posterior, population.tempered
     # An error δ in the outputs changes χ² by 2 r·δ, and the residuals r have unit variance.
-    features = costly.features(posterior)
+    features = likelihood.features(posterior)
     expected = 2 * correction.expected_error(features) if holds(correction.box, features) else np.inf
     if expected > bar:
-        rows = correction.most_informative(costly.features(tempered), _batch(correction, population))
+        rows = correction.most_informative(likelihood.features(tempered), _batch(correction, population))
         return _plan(population, tempered[rows], False)
     fresh = posterior[:_FRESH]
     outer = tempered[~np.isin(tempered[:, 0], fresh[:, 0])]
-    tails = outer[correction.most_informative(costly.features(outer), _FRESH_IN_TAILS)]
+    tails = outer[correction.most_informative(likelihood.features(outer), _FRESH_IN_TAILS)]
     return _plan(population, np.vstack([fresh, tails]), True)

@@ -68,9 +68,12 @@ class LocalEmulator:
         return min(fits, key=lambda fit: fit[0])[1]
 
     def __call__(self, features: Array) -> Array:
+        return np.asarray(self.components(features) @ self.axes)
+
+    def components(self, features: Array) -> Array:
         inside = np.clip(features, *self.box)
         ratios = self.kriging(inside) + (features - inside) @ self.slopes
-        return np.asarray(ratios * _sizes(features, self.amplitude)[:, None] @ self.axes)
+        return np.asarray(ratios * _sizes(features, self.amplitude)[:, None])
 
     def expected_error(self, features: Array) -> float:
         """An estimate of the error's rms norm over these points."""

@@ -1,6 +1,6 @@
-"""What calls of a costly function say of a surrogate that was not trained on them."""
+"""What calls of an expensive function say of a surrogate that was not trained on them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,14 +23,12 @@ class Trial:
     """The surrogate's χ² less the true one. NaN marks a failed call.
 
     Attributes:
-        points: Posterior samples, in units of the posterior's widths.
-        errors: The errors there.
+        errors: The errors at posterior samples.
         tail_errors: The errors at points of the tempered posterior that the surrogate knew least.
         tail_depths: How far χ² has risen at those.
         derived_errors: The rms error of other results of the function, in units of their posterior widths.
     """
 
-    points: Array
     errors: Array
     tail_errors: Array
     tail_depths: Array
@@ -75,26 +73,16 @@ class Trial:
     def passed(self) -> bool:
         return self.error <= ALLOWED_ERROR and self.tail_error <= 1 and self.derived_error <= 1
 
-    @property
-    def shifts(self) -> Array:
-        """How far the true posterior's means lie from the surrogate's, in σ: ½ Cov(parameter, error)."""
-        solved = np.isfinite(self.errors)
-        if solved.sum() < 2:
-            return np.zeros(self.points.shape[1])
-        errors = self.errors[solved] - self.errors[solved].mean()
-        return np.asarray(errors @ self.points[solved] / (2 * (solved.sum() - 1)))
+    def checks(self, evidence: str) -> list[Check]:
+        return [self._bulk_check(evidence), self._tail_check()]
 
-    def checks(self, names: Sequence[str], calls: str = "fresh solver calls") -> list[Check]:
-        """The verdicts, for a posterior of the parameters `names`. `calls` says what the evidence is."""
-        return [self._bulk_check(names, calls), self._tail_check()]
-
-    def _bulk_check(self, names: Sequence[str], calls: str) -> Check:
+    def _bulk_check(self, evidence: str) -> Check:
         if self.solved < _FEWEST:
             return _unknown("emulator error", self.solved, len(self.errors))
-        shifts = ", ".join(f"{name} {shift:+.3f}" for name, shift in zip(names, self.shifts, strict=True))
+        # A mean moves by ½ Cov(parameter, error), which Cauchy-Schwarz bounds.
         detail = (
-            f"χ² is off by {self.error:.3f} rms (at most {ALLOWED_ERROR}) on {self.solved} {calls}. "
-            f"That shifts the means, in σ, by: {shifts}."
+            f"χ² is off by {self.error:.3f} rms {evidence} (at most {ALLOWED_ERROR}). "
+            f"That moves no mean by more than {self.error / 2:.2f}σ."
         )
         if self.derived_errors:
             errors = ", ".join(f"{name} {error:.3f}" for name, error in self.derived_errors.items())

@@ -27,6 +27,7 @@ from friedmann.report.figures.diagnostics import method_sections
 from friedmann.report.figures.networks import raw_table
 from friedmann.report.page import Report
 from friedmann.report.record import with_record
+from friedmann.theory.step import emulator_checks, prepare
 
 
 @guarded()
@@ -52,6 +53,20 @@ def fit(
     return FIT.call(subject, table | options | {"seed": seed, "method": method}, out, overwrite)
 
 
+def emulate(problem: Problem, scheduler: str | None = None) -> Problem:
+    """A Problem with CMB data, made ready to be called, as other samplers need.
+
+    Its spectra come from an emulator that was tested where the posterior lies, and is rough far from there.
+    `scheduler` is the address of a Dask cluster. An emulator that fails a check raises InputError.
+    """
+    if not isinstance(problem, Problem):
+        raise InputError("emulate takes a Problem: friedmann.emulate(friedmann.define(model, data)).")
+    problem = prepare(problem, scheduler)
+    if failed := [f"Failed check, {c.name}: {c.detail}" for c in emulator_checks(problem) if not c.passed]:
+        raise InputError(" ".join(failed))
+    return problem
+
+
 def checked(problem: Problem) -> Problem:
     """The Problem with the remarks from a check of its model. A model that cannot be fitted is refused."""
     return replace(problem, remarks=(*problem.remarks, *check_model(problem)))
@@ -63,24 +78,16 @@ def fit_report(subject: Subject, settings: FitSettings) -> Report:
     methods = [method for method, _ in chosen]
     for method in methods:
         method.require(subject.target)
-    has_spectra = isinstance(subject, Problem) and bool(subject.requirements.windows)
-    if settings.scheduler is not None and not has_spectra:
-        raise InputError("A scheduler runs CLASS, and these data need no spectra.")
     if isinstance(subject, Experiment):
+        if settings.scheduler is not None:
+            raise InputError("A scheduler runs CLASS, and a simulator needs no spectra.")
         posteriors = []
         for method, options in chosen:
             started = time.perf_counter()
             posteriors.append(finished(subject, method.run(subject.target, seed, **options), started))
         return report_of(subject, posteriors, methods)
-    problem, emulation = checked(subject), None
-    if has_spectra:
-        from friedmann.theory.emulator.training import train_emulator
-
-        emulation = train_emulator(problem, settings.scheduler)
-        problem = emulation.problem
+    problem = prepare(checked(subject), settings.scheduler)
     posteriors = [solve(problem, method, seed, **options) for method, options in chosen]
-    if emulation is not None:
-        posteriors = [emulation.annotate(posterior) for posterior in posteriors]
     built_in = MODELS.get(problem.model.name)
     if built_in is not None and built_in.history is problem.model.history:
         posteriors = [replace(posterior, model=built_in.name) for posterior in posteriors]

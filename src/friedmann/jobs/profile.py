@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from friedmann.arrays import Array
 from friedmann.cosmology.model import Model
 from friedmann.errors import InputError, unknown_name
 from friedmann.inference.posterior import Posterior
@@ -22,6 +23,7 @@ from friedmann.report.figures.style import Canvas
 from friedmann.report.page import Figure, Section, Table
 from friedmann.report.tables import symbol
 from friedmann.theory.derived import BUDGET, available, required_quantity
+from friedmann.theory.step import confirmed
 
 
 class ProfileSettings(ProblemSettings):
@@ -62,6 +64,10 @@ def _curve(problem: Problem, posterior: Posterior, name: str, seed: int) -> Prof
         )
 
 
+def _intervals(curve: Profile) -> dict[str, list[tuple[float | None, float | None]]]:
+    return curve.intervals | {f"{level}, Feldman-Cousins": s for level, s in curve.feldman_cousins.items()}
+
+
 def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     name, model, space = settings.parameter, problem.model, problem.space
     if name in space.fixed:
@@ -74,11 +80,16 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     (posterior,) = fitted.posteriors
     assert fitted.problem is not None
     problem = replace(fitted.problem, fine_grid="fine_grid" in posterior.details)
-    with progress(f"Profiling {name}"):
-        curve = _curve(problem, posterior, name, settings.seed)
-    intervals = curve.intervals | {
-        f"{level}, Feldman-Cousins": s for level, s in curve.feldman_cousins.items()
-    }
+
+    def search(problem: Problem) -> tuple[Profile, Array]:
+        with progress(f"Profiling {name}"):
+            curve = _curve(problem, posterior, name, settings.seed)
+        spans = [span for spans in _intervals(curve).values() for span in spans]
+        ends = [curve.best, *(end for span in spans for end in span if end is not None)]
+        return curve, curve.points[np.unique(abs(curve.values[:, None] - np.array(ends)).argmin(axis=0))]
+
+    curve, checks = confirmed(problem, search, "the intervals")
+    intervals = _intervals(curve)
     rows = [
         (level, *("open" if end is None else end for end in ends))
         for level, spans in intervals.items()
@@ -89,14 +100,6 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
         ["Confidence", "Lower", "Upper"],
         rows,
     )
-    checks = []
-    if problem.requirements.windows:
-        from friedmann.theory.emulator.training import check_interval_ends
-
-        spans = [span for spans in intervals.values() for span in spans]
-        ends = [curve.best, *(end for span in spans for end in span if end is not None)]
-        nearest = np.abs(curve.values[:, None] - np.array(ends)).argmin(axis=0)
-        checks.append(check_interval_ends(problem, curve.points[nearest]))
     remarks = []
     if curve.feldman_cousins:
         remarks.append(

@@ -50,7 +50,7 @@ def check_model(problem: Problem) -> tuple[str, ...]:
         require_valid_data(problem, points[:_DRAWS], "the prior", _WHOLE_PRIOR)
         # A fault in a derived quantity should not wait for the end of the fit.
         replace(
-            problem, boltzmann=_no_spectra if problem.requirements.windows else None
+            problem, boltzmann=_no_spectra if problem.requirements.solver else None
         ).target.further_derived(points[:8])
         return (*remarks, *(check_identifiable(problem, points, z) if problem.names else ()))
 

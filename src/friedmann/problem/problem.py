@@ -16,13 +16,15 @@ from friedmann.cosmology.parts.dark_energy import DarkEnergy
 from friedmann.datasets.dataset import Dataset, Simulated
 from friedmann.datasets.user.likelihood import Likelihood
 from friedmann.errors import InputError
+from friedmann.inference.posterior import Posterior
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Prior
 from friedmann.parameters.space import ParameterSpace
 from friedmann.problem.derived_prior import DerivedPrior
-from friedmann.problem.own_datasets import checked_chi2
+from friedmann.problem.own_datasets import checked_chi2, is_own
 from friedmann.theory import Boltzmann, Predictions, Requirements
 from friedmann.theory.derived import DERIVED, available, ingredients, quantity, required_quantity
+from friedmann.usercode.identity import Identity, identity
 
 # Batches this small keep every array in the processor's cache, and memory flat in the number of points.
 _BATCH = 1024
@@ -38,7 +40,7 @@ class Problem:
     Calling it on one vector of the parameters `names` gives the log-posterior, as emcee expects.
 
     Attributes:
-        boltzmann: Gives the band powers of CMB data: an emulator of CLASS, once one is trained.
+        boltzmann: Gives what needs CLASS, once `theory.prepare` has made an emulator of it.
         fine_grid: Use the slow quadrature and uncompressed data even where H(z) looks smooth.
     """
 
@@ -76,10 +78,19 @@ class Problem:
         parts = model, self.datasets, self.space, self.remarks, self.boltzmann, self.fine_grid
         return _unpickled, (cloudpickle.dumps(parts),)
 
+    @property
+    def identity(self) -> Identity:
+        """Of all that the posterior rests on."""
+        own = [each for each in self.datasets if isinstance(each, Likelihood) or is_own(each)]
+        return identity((self.model, self.space, [each.facts.fingerprint for each in self.datasets], own))
+
+    def with_boltzmann(self, boltzmann: Boltzmann) -> "Problem":
+        return replace(self, boltzmann=boltzmann)
+
     def needs_solver(self, dataset: Dataset) -> bool:
         """Whether the χ² of one of the datasets rests on CLASS, as that of fσ8 does beside spectra."""
         needs = dataset.facts.requirements
-        return bool(needs.windows or (needs.growth and self.requirements.windows))
+        return needs.solver or (needs.growth and self.requirements.solver)
 
     @cached_property
     def requirements(self) -> Requirements:
@@ -137,12 +148,16 @@ class Problem:
 
     def chi2(self, points: Array) -> Array:
         """The χ² of all the data at points of shape (N, len(names)); inf where the model is not physical."""
+        return self._rows(self.score, points)
 
-        def total(background: Predictions) -> Array:
-            chi2 = sum(checked_chi2(dataset, background) for dataset in self.datasets)
-            return np.where(background.physical & np.isfinite(chi2), chi2, np.inf)
+    def score(self, predictions: Predictions) -> Array:
+        """`chi2` of a batch of universes."""
+        chi2 = sum(checked_chi2(dataset, predictions) for dataset in self.datasets)
+        return np.where(predictions.physical & np.isfinite(chi2), chi2, np.inf)
 
-        return self._rows(total, points)
+    def with_best_fit(self, posterior: Posterior, best: Array) -> Posterior:
+        parts, values = self.chi2_by_data(best), dict(zip(self.names, best.tolist(), strict=True))
+        return replace(posterior, best_fit=values, chi2_min=sum(parts.values()), chi2_by_data=parts)
 
     def chi2_by_data(self, point: Array) -> dict[str, float]:
         """Each dataset's χ² at one point, by name. Namesakes are numbered."""

@@ -19,6 +19,7 @@ from friedmann.problem.model_check import require_valid_data
 from friedmann.problem.problem import Problem
 from friedmann.problem.second_core import target_on_two_cores
 from friedmann.problem.separate_fits import SeparateFits
+from friedmann.theory.step import verify
 from friedmann.threads import one_blas_thread
 from friedmann.usercode.faults import watching
 
@@ -28,7 +29,7 @@ _MOST_INVALID = 0.02
 
 
 def solve(problem: Problem, method: str | Method = DEFAULT, seed: int = 0, **options: Any) -> Posterior:
-    """The checked posterior of a Problem whose likelihood can be evaluated as it stands."""
+    """The checked posterior of a Problem that `theory.prepare` has made ready."""
     chosen = find_method(method)
     started = time.perf_counter()
 
@@ -45,11 +46,12 @@ def solve(problem: Problem, method: str | Method = DEFAULT, seed: int = 0, **opt
             posterior = assess_fit(problem, posterior, seed, faults)
         else:
             posterior = _scored(replace(problem, fine_grid=True), chosen.name, faults)
-    return replace(
+    posterior = replace(
         posterior,
         seconds=time.perf_counter() - started,
         details={**posterior.details, **({"fine_grid": True} if problem.fine_grid else {})},
     )
+    return verify(problem, posterior)
 
 
 def _resolved(problem: Problem, posterior: Posterior) -> bool:
@@ -76,7 +78,7 @@ def assess_fit(problem: Problem, posterior: Posterior, seed: int, faults: Sequen
         if posterior.log_posterior is not None:
             candidates[0] = problem.space.points(posterior.samples)[posterior.log_posterior.argmax()]
         best = best_fit(target, candidates, rng)
-        posterior = _with_best_fit(problem, posterior, best)
+        posterior = problem.with_best_fit(posterior, best)
     customary = [name for dataset in problem.datasets for name in dataset.facts.parameters]
     cut, lost = assess_region(problem, draws, faults)
     with watching():
@@ -107,12 +109,6 @@ def _near(problem: Problem, best: Array, posterior: Posterior, rng: np.random.Ge
     return np.vstack([best, best, points[np.isfinite(problem.target.log_posterior(points))]])
 
 
-def _with_best_fit(problem: Problem, posterior: Posterior, best: Array) -> Posterior:
-    parts = problem.chi2_by_data(best)
-    values = dict(zip(problem.names, best.tolist(), strict=True))
-    return replace(posterior, best_fit=values, chi2_min=sum(parts.values()), chi2_by_data=parts)
-
-
 def _scored(problem: Problem, method: str, faults: list[str]) -> Posterior:
     """With no free parameter there is nothing to sample, and the evidence is the likelihood."""
     point = np.empty((1, 0))
@@ -131,4 +127,4 @@ def _scored(problem: Problem, method: str, faults: list[str]) -> Posterior:
         checks=tuple(checks),
         remarks=problem.remarks,
     )
-    return _with_best_fit(problem, posterior, point[0])
+    return problem.with_best_fit(posterior, point[0])

@@ -176,7 +176,7 @@ def with_record(problem: Problem, posterior: Posterior) -> Posterior:
         {name: str(prior) for name, prior in problem.space.priors.items()},
         [constraint.description for constraint in problem.space.constraints],
         [*(name for facts in instruments if facts.citations for name in facts.parameters), *model.latent],
-        spectra=bool(needs.windows),
+        spectra=needs.solver,
         growth=needs.growth,
         method=method_title(posterior),
         method_citations=method_citations(posterior.method),

@@ -28,6 +28,10 @@ def _s8(predictions: Predictions) -> Array:
     return np.asarray(predictions.sigma8 * np.sqrt(predictions.values["Omega_m"] / 0.3))
 
 
+def _theta_star(predictions: Predictions) -> Array:
+    return predictions.output("theta_star") if predictions.boltzmann else predictions.last_scattering.theta
+
+
 _EARLY, _GROWTH = Requirements(early=True), Requirements(growth=True)
 DERIVED = {
     "q0": Derived(kinematics.deceleration_today, Requirements()),
@@ -35,13 +39,13 @@ DERIVED = {
     "age": Derived(kinematics.age, Requirements(H0=True)),
     "r_d": Derived(lambda p: p.r_d, Requirements(H0=True, r_d=True)),
     "hrd": Derived(lambda p: p.hrd, Requirements(r_d=True)),
-    "theta_star": Derived(lambda p: p.last_scattering.theta, _EARLY),
+    "theta_star": Derived(_theta_star, _EARLY),
     "r_star": Derived(lambda p: p.last_scattering.horizon, _EARLY),
     "z_star": Derived(lambda p: p.last_scattering.redshift, _EARLY),
     "sigma8": Derived(lambda p: p.sigma8, _GROWTH),
     "S8": Derived(_s8, _GROWTH),
     "z_reio": Derived(
-        lambda p: p.solver_output.derived["z_reio"], Requirements(early=True, growth=True), needs_spectra=True
+        lambda p: p.output("z_reio"), Requirements(early=True, growth=True), needs_spectra=True
     ),
 }
 # Today's densities, whichever of them are sampled.

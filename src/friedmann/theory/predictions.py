@@ -15,14 +15,8 @@ from friedmann.cosmology.parts.part import Carrier
 from friedmann.cosmology.parts.ruler import FreeRuler
 from friedmann.cosmology.sound_horizon import LastScattering, drag_horizon, last_scattering
 from friedmann.errors import InputError
+from friedmann.theory.band_powers import GaussianBands
 from friedmann.theory.requirements import Windows
-
-
-@dataclass(frozen=True, eq=False)
-class Basis:
-    """A few fixed `vectors`, shape (k, bands), of which the band powers of any universe are a sum."""
-
-    vectors: Array
 
 
 @dataclass(frozen=True)
@@ -31,13 +25,14 @@ class SolverOutput:
 
     Attributes:
         band_powers: Shape (N, bands) for each of a fit's windows, before any calibration.
-        derived: `r_d` (Mpc), `sigma8` and `z_reio`, each of shape (N,).
-        factors: For windows that `band_powers` leaves out: coefficients (N, k), and their basis.
+        named: `r_drag` (Mpc), `theta_star`, `sigma8` and `z_reio`, each (N,), and the fit's other outputs.
     """
 
     band_powers: Mapping[Windows, Array]
-    derived: Values
-    factors: Mapping[Windows, tuple[Array, Basis]] = field(default_factory=dict)
+    named: Values
+
+    def chi2(self, bands: GaussianBands, values: Values) -> Array:
+        return bands.chi2(self.band_powers, values)
 
 
 Boltzmann: TypeAlias = Callable[["Predictions"], SolverOutput]
@@ -63,9 +58,15 @@ class Predictions(Background):
 
     def band_powers(self, windows: Windows) -> Array:
         """Shape (N, bands), for windows that are among the dataset's requirements."""
-        if factors := self.solver_output.factors.get(windows):
-            return np.asarray(factors[0] @ factors[1].vectors)
         return self.solver_output.band_powers[windows]
+
+    def gaussian_chi2(self, bands: GaussianBands) -> Array:
+        """Shape (N,). It is quicker than forming the band powers."""
+        return self.solver_output.chi2(bands, self.values)
+
+    def output(self, name: str) -> Array:
+        """One of the solver's, with a row for each universe."""
+        return self.solver_output.named[name]
 
     def angular_distance(self, z: Array, z_source: Array | None = None) -> Array:
         """D_A in units of c/H0: to z, or from z on to `z_source` (Hogg 1999, eqs. 18 and 19)."""
@@ -102,7 +103,7 @@ class Predictions(Background):
             return self.given["r_d"]
         if "hrd" in self.given:
             return np.asarray(100 * self.given["hrd"] / self.given["H0"])
-        return drag_horizon(self) if self.boltzmann is None else self.solver_output.derived["r_d"]
+        return drag_horizon(self) if self.boltzmann is None else self.output("r_drag")
 
     @cached_property
     def hrd(self) -> Array:
@@ -115,7 +116,7 @@ class Predictions(Background):
     @cached_property
     def sigma8(self) -> Array:
         """The rms linear fluctuation of matter in spheres of 8 Mpc/h today: sampled, else the solver's."""
-        return self.given["sigma8"] if "sigma8" in self.given else self.solver_output.derived["sigma8"]
+        return self.given["sigma8"] if "sigma8" in self.given else self.output("sigma8")
 
     def f_sigma8(self, z: Array) -> Array:
         """fσ8 = σ8 (dD/d ln a)/D(0), for linear growth well inside the horizon; shape (N, M)."""

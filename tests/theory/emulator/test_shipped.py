@@ -8,12 +8,14 @@ import pytest
 
 import friedmann as fr
 from friedmann.cosmology.models.catalogue import cpl, lcdm
-from friedmann.storage import load_arrays
+from friedmann.theory import SolverOutput
 from friedmann.theory.emulator import shipped
+from friedmann.theory.emulator.blocks import Blocks
 from friedmann.theory.emulator.likelihood import SolverLikelihood
 from friedmann.theory.emulator.summaries import summarise
-from friedmann.theory.emulator.training import check_interval_ends, train_emulator
 from friedmann.theory.solver import calls as solver
+from friedmann.theory.spectra import requests
+from friedmann.theory.step import emulator_checks, prepare
 from scripts import make_shipped_emulator as script
 
 DESI = ["planck", "act-planck-lensing", "desi-dr2"]
@@ -35,13 +37,27 @@ def no_solver(data_folder, monkeypatch):
     monkeypatch.setattr(solver.Solver, "solve", None)
 
 
-def test_the_file_is_small_and_as_new_as_the_solver_and_the_summaries():
+def test_the_file_is_small_and_as_new_as_the_summaries():
     assert shipped.PATH.stat().st_size < 10e6
-    assert load_arrays(shipped.PATH)[1]["best_fit_requests"] == script.best_fit_requests()
+    stored = shipped.load().standard.summaries
     for number in range(6):
-        now, stored = vars(summarise(script.universe("wide", number))), shipped.load().standard.summaries
-        for name, array in vars(stored).items():
-            np.testing.assert_allclose(now[name][0], array[number], rtol=3e-6, atol=1e-6, err_msg=name)
+        now = summarise(script.universe("wide", number))
+        for kind in stored.KINDS:
+            known = {name: column[number] for name, column in getattr(stored, kind).items()}
+            found = {name: column[0] for name, column in getattr(now, kind).items()}
+            assert found == pytest.approx(known, rel=3e-6, abs=1e-6)
+
+
+@pytest.mark.solver
+def test_the_file_is_as_new_as_the_solver(data_folder):
+    """If this fails, run scripts/make_shipped_emulator.py."""
+    library = shipped.load()
+    for calls, data, row in ((library.standard, script.DATA, -30), (library.high, ["p-act"], 0)):
+        universe, blocks = script.universe("narrow", 0), Blocks.of(fr.define("lcdm", data).requirements)
+        fresh = blocks.encode(
+            solver.Solver().solve(requests(universe.model, universe.given, blocks.settings)), universe
+        )
+        assert np.linalg.norm(fresh[0] - calls.encode(blocks)[row]) < 0.02
 
 
 @pytest.mark.parametrize(
@@ -67,10 +83,14 @@ def test_posteriors_are_those_of_camb_with_no_call(no_solver, model, data, refer
 def test_chi2_in_few_dimensions_is_that_of_all_the_bands(data_folder, data):
     likelihood = SolverLikelihood(fr.define("lcdm", data, priors={"H0": "65:70"}), None)
     points = likelihood.starts(np.random.default_rng(0))[:50]
-    factorised = likelihood.corrected(None)
-    assert factorised.predictions(points).solver_output.factors
+    problem = likelihood.problem.with_boltzmann(likelihood.emulator)
+
+    def multiplied_out(predictions):
+        output = likelihood.emulator(predictions)
+        return SolverOutput(output.band_powers, output.named)
+
     np.testing.assert_allclose(
-        factorised.chi2(points), likelihood.corrected(lambda _: 0).chi2(points), rtol=1e-10
+        problem.chi2(points), problem.with_boltzmann(multiplied_out).chi2(points), rtol=1e-10
     )
 
 
@@ -83,12 +103,11 @@ def test_a_users_likelihood_is_given_spectra_and_sigma8(no_solver, data_folder):
         seen.append(universe.D_ell("BB", ell) / camb[ell - 2, 4])
         return -0.5 * ((sigma8 - 0.80) / 0.002) ** 2
 
-    emulated = train_emulator(fr.define("lcdm", ["planck-tt", mine]))
-    points = emulated.refined.population.posterior
-    assert all(check.passed for check in emulated.checks(points))
-    assert emulated.problem.predictions(points).sigma8.mean() == pytest.approx(0.801, abs=0.001)
-    assert check_interval_ends(emulated.problem, points[:3]).passed
-    emulated.problem(
+    emulated = prepare(fr.define("lcdm", ["planck-tt", mine]))
+    points = emulated.boltzmann.training.refined.population.posterior
+    assert all(check.passed for check in emulator_checks(emulated))
+    assert emulated.predictions(points).sigma8.mean() == pytest.approx(0.801, abs=0.001)
+    emulated(
         {
             "H0": 67.32,
             "omega_b": 0.022383,
@@ -106,7 +125,7 @@ def test_a_users_likelihood_is_given_spectra_and_sigma8(no_solver, data_folder):
     ("model", "fixed"),
     [
         (fr.dark_energy(lambda z: 1 + 0 * z), {}),
-        (replace(cpl, perturbations="none"), {"w0": -0.9, "wa": 0}),
+        (cpl.having(replace(cpl.history, perturbations="none", tested=False)), {"w0": -0.9, "wa": 0}),
         (lcdm.with_primordial(lambda k: 1 + 0.01 * np.sin(3 * np.log(k))), {}),
         (lcdm, {"N_eff": 5.5}),
         (lcdm, {"m_nu": 0.0}),
@@ -118,24 +137,27 @@ def test_other_models_and_regions_are_not_taken_on_trust(data_folder, tmp_path, 
     monkeypatch.setenv("FRIEDMANN_CACHE", str(tmp_path))
     monkeypatch.setattr(solver.Solver, "solve", Mock(side_effect=ConnectionAbortedError))
     with pytest.raises(ConnectionAbortedError):
-        train_emulator(fr.define(model, "planck-tt", fixed=fixed | {"omega_b": 0.0224, "tau": 0.055}))
+        prepare(fr.define(model, "planck-tt", fixed=fixed | {"omega_b": 0.0224, "tau": 0.055}))
 
 
-def test_a_posterior_that_is_held_at_the_regions_edge_is_tested(data_folder, tmp_path, monkeypatch):
-    # CLASS finds χ² off by 0.7 there, where the nearest shipped calls are off by 0.14.
+@pytest.mark.parametrize(
+    "fixed", [{"H0": 73}, {"A_lens": 0.75}, {"A_lens": 0.85}, {"n_s": 1}, {"alpha_s": -0.036}, {"N_eff": 3.9}]
+)
+def test_a_parameter_fixed_far_from_the_data_calls_the_solver(data_folder, tmp_path, monkeypatch, fixed):
+    # Tension magnifies the shipped emulator's error in χ², to between 0.2 and 0.7 for these.
     monkeypatch.setenv("FRIEDMANN_CACHE", str(tmp_path))
     monkeypatch.setattr(solver.Solver, "solve", Mock(side_effect=ConnectionAbortedError))
     with pytest.raises(ConnectionAbortedError):
-        train_emulator(fr.define("lcdm", "planck", fixed={"H0": 73}))
+        prepare(fr.define("lcdm", "planck", fixed=fixed))
 
 
 def test_shipped_calls_are_no_evidence_for_tails_beyond_them(no_solver, monkeypatch):
     tried, errors = [], SolverLikelihood.shipped_errors
     monkeypatch.setattr(SolverLikelihood, "shipped_errors", lambda *both: tried.append(both) or errors(*both))
-    emulated = train_emulator(fr.define("lcdm", "planck", priors={"m_nu": "0:5"}))
+    emulated = prepare(fr.define("lcdm", "planck", priors={"m_nu": "0:5"}))
     ((likelihood, points),) = tried
     assert likelihood.covered(points).all()
-    assert not likelihood.covered(emulated.refined.population.tempered).all()
+    assert not likelihood.covered(emulated.boltzmann.training.refined.population.tempered).all()
 
 
 @pytest.mark.parametrize(
@@ -148,7 +170,8 @@ def test_shipped_calls_are_no_evidence_for_tails_beyond_them(no_solver, monkeypa
     ],
 )
 def test_the_calls_vouch_for_three_equal_masses_or_the_usual_one(data_folder, options, tested):
-    assert shipped.was_tested_on(fr.define("lcdm", "planck-tt", **options)) == tested
+    problem = fr.define("lcdm", "planck-tt", **options)
+    assert problem.model.shipped(problem.space.fixed) == tested
 
 
 @fr.dark_energy(delta=fr.Uniform(0, 1))
@@ -173,5 +196,5 @@ def test_fresh_calls_agree_at_posterior_samples(data_folder, model, data, priors
     errors = likelihood.chi2(points, None) - likelihood.chi2(points, residuals := likelihood.evaluate(points))
     assert np.sqrt(np.mean(errors**2)) < 0.25
     ours, true = (likelihood.derived(points, each) for each in (None, residuals))
-    for name, tolerance in {"r_d": 5e-5, "sigma8": 2e-3, "z_reio": 3e-3}.items():
+    for name, tolerance in {"r_drag": 5e-5, "sigma8": 2e-3, "z_reio": 3e-3}.items():
         np.testing.assert_allclose(ours[name], true[name], rtol=tolerance, err_msg=name)

@@ -9,13 +9,17 @@ from friedmann.cosmology.models.catalogue import cpl, lcdm
 from friedmann.cosmology.sound_horizon import drag_horizon
 from friedmann.errors import InputError
 from friedmann.inference.weights import effective_size, log_mean, moments, normalised
+from friedmann.jobs.fit import emulate
+from friedmann.jobs.profile import profile
 from friedmann.problem.define import define
+from friedmann.problem.model_check import check_model
 from friedmann.problem.solve import solve
+from friedmann.theory.emulator.checks import Verifier
 from friedmann.theory.emulator.journal import Journal
 from friedmann.theory.emulator.likelihood import SolverLikelihood
-from friedmann.theory.emulator.training import check_interval_ends, emulate, train_emulator
 from friedmann.theory.solver import calls as solver
 from friedmann.theory.solver.request import Failure
+from friedmann.theory.step import confirmed, prepare, verify
 from tests.theory.emulator.toy_solver import HORIZON_FACTOR, ToySpectra
 
 FIXED = {"omega_b": 0.0224, "n_s": 0.966, "A_planck": 1.0}
@@ -37,14 +41,21 @@ def toy(data_folder, tmp_path, monkeypatch):
     return toy
 
 
-def failed(emulated, samples=None):
-    samples = emulated.refined.population.posterior if samples is None else samples
-    return {check.name: check.detail for check in emulated.checks(samples) if not check.passed}
+def samples_of(problem):
+    return problem.boltzmann.training.refined.population.posterior
+
+
+def failed(problem, samples=None):
+    checks = Verifier.of(problem).checks(samples_of(problem) if samples is None else samples)
+    return {check.name: check.detail for check in checks if not check.passed}
+
+
+def unemulated(toy, problem):
+    return problem.with_boltzmann(toy.boltzmann(problem.requirements.windows))
 
 
 def assert_is_the_solvers_posterior(toy, emulated, points):
-    direct = replace(emulated.problem, boltzmann=toy.boltzmann(emulated.problem.requirements.windows))
-    log_weights = direct.log_likelihood(points) - emulated.problem.log_likelihood(points)
+    log_weights = unemulated(toy, emulated).log_likelihood(points) - emulated.log_likelihood(points)
     assert effective_size(normalised(log_weights)) > 0.99 * len(points)
     assert log_mean(log_weights) == pytest.approx(0, abs=0.05)
     shifts = (moments(points, normalised(log_weights))[0] - points.mean(axis=0)) / points.std(axis=0)
@@ -53,8 +64,8 @@ def assert_is_the_solvers_posterior(toy, emulated, points):
 
 def test_the_emulated_posterior_is_that_of_the_solver_and_its_calls_serve_other_data(toy):
     problem = define(constant, ["planck", "planck-lensing", "desi-dr2"], fixed=FIXED)
-    emulated = train_emulator(problem)
-    posterior = emulated.annotate(solve(emulated.problem, ess=1000))
+    emulated = prepare(problem)
+    posterior = solve(emulated, ess=1000)
     assert posterior.passed
     assert posterior.details["emulator"]["source"] == "trained"
     assert 20 < posterior.solver_calls < 100
@@ -70,23 +81,30 @@ def test_the_emulated_posterior_is_that_of_the_solver_and_its_calls_serve_other_
     assert "S8" in posterior.parameters
     astray = points + 0.02 * np.equal(problem.names, "omega_cdm")
     assert list(failed(emulated, astray)) == ["emulator region"]
-    assert not any("best fit lies away" in remark for remark in posterior.remarks)
-    stray = replace(posterior, best_fit=dict(zip(problem.names, astray[0], strict=True)))
-    assert any("best fit lies away" in remark for remark in emulated.annotate(stray).remarks)
 
-    other = train_emulator(define(constant, ["planck", "desi-dr1"], fixed=FIXED))
-    assert other.solver.cached >= posterior.solver_calls > other.solver.calls
+    # Far from the calls the emulator is wrong, and the best fit is sought again once it has learnt there.
+    stray = verify(emulated, emulated.with_best_fit(posterior, astray[0]))
+    assert stray.passed and stray.solver_calls > posterior.solver_calls + 2
+    for each in (posterior, stray):
+        assert each.chi2_min == pytest.approx(posterior.chi2_min, abs=0.3)
+        true = unemulated(toy, problem).chi2(problem.space.points(each.best_fit))[0]
+        assert abs(each.chi2_min - true) == pytest.approx(
+            each.details["emulator"]["best_fit_error"], abs=1e-6
+        )
+
+    other = prepare(define(constant, ["planck", "desi-dr1"], fixed=FIXED)).boltzmann.training.solver
+    assert other.cached >= posterior.solver_calls - 1 > other.calls
     # What the second fit left in the cache does not change the first.
     solver.run = None
     again = pickle.loads(pickle.dumps(emulate(problem)))
-    np.testing.assert_array_equal(again.chi2(points), emulated.problem.chi2(points))
+    np.testing.assert_array_equal(again.chi2(points), emulated.chi2(points))
 
 
 def test_lensing_alone_is_fitted_far_from_the_shipped_calls(toy):
-    emulated = train_emulator(define("lcdm", "planck-lensing", fixed={"omega_b": 0.0222, "n_s": 0.96}))
-    samples = emulated.refined.population.posterior
+    emulated = prepare(define("lcdm", "planck-lensing", fixed={"omega_b": 0.0222, "n_s": 0.96}))
+    samples = samples_of(emulated)
     assert not failed(emulated)
-    assert np.ptp(samples[:, emulated.problem.names.index("H0")]) > 50
+    assert np.ptp(samples[:, emulated.names.index("H0")]) > 50
     assert_is_the_solvers_posterior(toy, emulated, samples)
 
 
@@ -102,9 +120,9 @@ def test_a_killed_fit_repeats_no_finished_call(toy, monkeypatch):
     monkeypatch.setattr(solver, "run", run)
     problem = define(constant, "planck-tt", fixed=FIXED)
     with pytest.raises(KeyboardInterrupt):
-        train_emulator(problem)
+        prepare(problem)
     finished, before = set(asked[:24]), len(asked)
-    assert not failed(train_emulator(problem))
+    assert not failed(prepare(problem))
     assert not finished & set(asked[before:])
 
 
@@ -116,7 +134,7 @@ def test_a_posterior_that_the_solver_refuses_or_crashes_in_fails(toy, monkeypatc
 
     monkeypatch.setattr(solver, "run", run)
     problem = define(constant, "planck-tt", fixed=FIXED | {"omega_cdm": 0.12})
-    assert "CLASS: tau = " in failed(train_emulator(problem))["the solver covers the posterior"]
+    assert "CLASS: tau = " in failed(prepare(problem))["the solver covers the posterior"]
     with pytest.raises(InputError, match="the solver covers the posterior"):
         emulate(problem)
 
@@ -128,7 +146,7 @@ def test_test_calls_that_time_out_fail_every_check_that_rests_on_them(toy, monke
         return Failure("Out of time", False) if next(calls, None) is None else toy.run(request, 0)
 
     monkeypatch.setattr(solver, "run", run)
-    emulated = train_emulator(define(constant, "planck-tt", fixed=FIXED | {"omega_cdm": 0.12}))
+    emulated = prepare(define(constant, "planck-tt", fixed=FIXED | {"omega_cdm": 0.12}))
     assert {"emulator error", "emulator in the tails", "the solver covers the posterior"} <= {
         *failed(emulated)
     }
@@ -137,29 +155,25 @@ def test_test_calls_that_time_out_fail_every_check_that_rests_on_them(toy, monke
 def test_a_posterior_cut_by_the_limits_of_class_fails_and_says_by_how_much(toy):
     # The toy's lensing does not depend on omega_b, so its posterior is its prior, of which 45% is left.
     fixed = {"omega_cdm": 0.12, "n_s": 0.96, "H0": 67.0}
-    problem = define("lcdm", "planck-lensing", priors={"omega_b": "0.0189:0.05"}, fixed=fixed)
-    detail = failed(train_emulator(problem))["CLASS's limits"]
+    problem = define("lcdm", "planck-lensing", priors={"omega_b": "0.0189:0.0658"}, fixed=fixed)
+    detail = failed(prepare(problem))["CLASS's limits"]
     assert "helium" in detail
     assert float(detail.split("ln Z by ")[1][:4]) == pytest.approx(-np.log(0.45), abs=0.15)
 
 
-def test_a_fit_is_known_by_what_its_model_does(data_folder):
-    @dark_energy
-    def mine(z, w0, wa):
-        return (1 + z) ** (3 * (1 + w0 + wa)) * np.exp(-3 * wa * z / (1 + z))
+def test_a_journal_is_that_of_one_model_prior_and_data(data_folder):
+    def journal(model, data="planck-tt", **options):
+        return Journal(SolverLikelihood(define(model, data, **options), None)).folder
 
-    def journal(model, **options):
-        priors = {"w0": "-2:-0.5", "wa": "-2:0.4"}
-        return Journal(SolverLikelihood(define(model, "planck-tt", priors=priors, **options), None)).folder
-
-    assert journal(mine) == journal(cpl) != journal(cpl, fixed={"m_nu": 0.1})
-    assert journal(cpl) != journal(replace(cpl, perturbations="none"))
+    others = journal(cpl, fixed={"m_nu": 0.1}), journal(cpl, priors={"w0": "-2:0"}), journal(cpl, "planck")
+    assert journal(cpl) == journal(cpl)
+    assert len({journal(cpl), journal(constant), journal(lcdm), *others}) == 6
 
 
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        (replace(cpl, perturbations="unknown"), {}, "modified gravity"),
+        (cpl.having(replace(cpl.history, perturbations="unknown")), {}, "modified gravity"),
         (dark_energy(lambda z: 1 + 1e-4 * (1 + z) ** 4), {}, "earliest times"),
         (lcdm, {"priors": {"omega_b": "0.05:0.06"}}, "helium"),
     ],
@@ -169,19 +183,31 @@ def test_what_has_no_spectra_is_refused_before_any_call(model, options, message,
         emulate(define(model, "planck", **options))
 
 
+def test_dark_energy_without_perturbations_has_a_remark_if_there_are_spectra(data_folder):
+    model = cpl.having(replace(cpl.history, perturbations="none"))
+    for data, remarked in (("planck-tt", True), ("desi-dr2", False)):
+        assert any("prescription" in remark for remark in check_model(define(model, data))) == remarked
+
+
 def test_a_model_is_no_problem():
     with pytest.raises(InputError, match="takes a Problem"):
         emulate("lcdm")
 
 
-def test_the_ends_of_a_profile_are_checked_against_the_solver(toy, monkeypatch):
-    emulated = train_emulator(define(constant, "planck-tt", fixed=FIXED))
-    problem, inside = emulated.problem, emulated.refined.population.posterior[-5:]
-    assert check_interval_ends(problem, inside).passed
-    assert not check_interval_ends(problem, inside * [1.1, 1.2, 1, 1]).passed
-    assert not check_interval_ends(problem, inside[:0]).passed
+def test_a_profile_is_checked_against_the_solver(toy, monkeypatch):
+    problem = define(constant, "planck-tt", fixed=FIXED | {"omega_cdm": 0.12, "tau": 0.055})
+    curve = profile("H0", problem)
+    best = curve.points[[curve.delta_chi2.argmin()]]
+    assert curve.chi2_min == pytest.approx(unemulated(toy, problem).chi2(best)[0], abs=0.25)
+
+    emulated = prepare(problem)
+    inside = samples_of(emulated)[-5:]
+    assert confirmed(emulated, lambda _: (None, inside), "the ends")[1][0].passed
+    # The emulator cannot learn points that move further out each time.
+    factors = iter(1 + 0.03 * 2.0 ** np.arange(5))
+    assert not confirmed(emulated, lambda _: (None, inside * [next(factors), 1]), "the ends")[1][0].passed
     monkeypatch.setattr(solver, "run", lambda *_: Failure("Out of time", refused=False))
-    check = check_interval_ends(problem, np.vstack([inside, inside[:1] * 1.00001]))
+    (check,) = confirmed(emulated, lambda _: (None, np.vstack([inside, inside[:1] * 1.00001])), "the ends")[1]
     assert not check.passed
     assert "1 of 6 calls failed" in check.detail
 

@@ -6,11 +6,11 @@ It answers to the parameters as CLASS does, but so roughly that the shipped emul
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from friedmann.cmb.theory import complete
 from friedmann.cosmology.models.catalogue import lcdm
 from friedmann.cosmology.sound_horizon import drag_horizon
 from friedmann.theory import SPECTRUM_NAMES, Predictions, SolverOutput
 from friedmann.theory.solver.request import Spectrum
+from friedmann.theory.spectra import complete
 
 # Far from one, so that a fit which used the analytic sound horizon would show it.
 HORIZON_FACTOR = 1.004
@@ -38,7 +38,8 @@ class ToySpectra:
         d_ell[:, 2, :10] *= (column["tau"] / 0.0543) ** 2
         d_ell[:, 4] = self.best(ELL)[4] * np.exp(amplitude + tilt + matter * 0.45 * np.log1p(ELL / 10))
         derived = {
-            "r_d": HORIZON_FACTOR * drag_horizon(predictions),
+            "r_drag": HORIZON_FACTOR * drag_horizon(predictions),
+            "theta_star": predictions.last_scattering.theta,
             "sigma8": 0.81 * np.exp(amplitude / 2 + 0.6 * matter)[:, 0],
             "z_reio": 7.7 * (predictions.values["tau"] / 0.0543) ** 0.7,
         }
@@ -60,5 +61,5 @@ class ToySpectra:
         values = {name: settings[name] for name in ("H0", "omega_b", "omega_cdm", "n_s", "Omega_k")}
         values |= {"logA": settings["ln_A_s_1e10"], "tau": settings["tau_reio"]}
         d_ell, derived = self(Predictions(lcdm, complete(lcdm, values)))
-        derived = {name.replace("r_d", "r_drag"): float(column[0]) for name, column in derived.items()}
-        return Spectrum(d_ell[0], derived | {"theta_star": 1.04})
+        derived = {name: float(column[0]) for name, column in derived.items()}
+        return Spectrum(d_ell[0], derived, {"peaks": d_ell[0, 0, [218, 535, 808]]})

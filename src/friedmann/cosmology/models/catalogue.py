@@ -13,7 +13,7 @@ from friedmann.cosmology.model import Model
 from friedmann.cosmology.models import densities, expansions, fields, hu_sawicki
 from friedmann.cosmology.models.binned import binned_density, binned_w
 from friedmann.cosmology.models.reconstruction import spline_w
-from friedmann.cosmology.parts.dark_energy import CosmologicalConstant, DarkEnergy
+from friedmann.cosmology.parts.dark_energy import PRESCRIPTION, CosmologicalConstant, DarkEnergy
 from friedmann.cosmology.parts.gravity import Coupling, GeneralRelativity
 from friedmann.cosmology.parts.history import Expansion, History
 from friedmann.parameters.priors import Prior, Uniform
@@ -62,10 +62,7 @@ cpl = _below_matter(_ppf(densities.cpl, "Chevallier2001", "Linder2003", tested=T
 finite_temperature = _entry(
     densities.finite_temperature,
     partial(DarkEnergy, perturbations="none"),
-    remarks=(
-        "The vacuum terms have p = −ρ and no perturbations in synchronous gauge, as their authors chose. "
-        "That is a prescription, not a solution of Einstein's equations: CMB results depend on the gauge.",
-    ),
+    remarks=(PRESCRIPTION,),
     citations=("Hatefi2025",),
 )
 _hu_sawicki = ode(

@@ -25,6 +25,10 @@ LOG_A = -2 * np.sinh(np.linspace(np.arcsinh(7 * np.log(10)), 0, 2048))
 REDSHIFTS = np.expm1(-LOG_A)
 # How far dark energy without perturbations may take the first instant from pure radiation.
 _EARLY_SHARE = 0.5
+PRESCRIPTION = (
+    "This dark energy has p = −ρ and no perturbations in synchronous gauge. That is a prescription, not a "
+    "solution of Einstein's equations: CMB results depend on the gauge."
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,10 @@ class DarkEnergy(History):
                 "Smooth the step, as smooth-sign-switching does, or put it in w, as binned-w does."
             )
         return unknown_perturbations(model)
+
+    def check(self, universes: "Background") -> list[str]:
+        spectra = universes.model.names_of_spectra & universes.given.keys()
+        return [PRESCRIPTION] if spectra and self.perturbations == "none" and not self.is_constant else []
 
     def dark_energy(self, universes: "Background", z: Array) -> Array:
         today, history = universes.history(z)

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias, get_args
 
-import numpy as np
-
 from friedmann.arrays import Array
 from friedmann.parameters.priors import Prior
 
@@ -227,9 +225,12 @@ class Part:
         """Whether the shipped emulator was made for it, at these fixed values. If not, a fit calls CLASS."""
         return False
 
-    def emulator_inputs(self, universes: "Background") -> Array:
-        """Shape (N, F): numbers in which the spectra are smoother than in its parameters."""
-        return np.empty((len(universes), 0))
+    def emulator_inputs(self, universes: "Background") -> dict[str, Array]:
+        """Numbers (N,) in which the spectra are smoother than in its parameters.
+
+        Under a standard name, such as `n_s`, give the value at which ΛCDM's spectra come nearest.
+        """
+        return {}
 
 
 class StandardPart(Part):

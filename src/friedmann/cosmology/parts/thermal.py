@@ -123,6 +123,11 @@ class Constants(Part):
         terms = [mass, mass**2, alpha, alpha**2, mass * alpha]
         return np.vstack([mass + 2 * alpha, _CONSTANT_SHIFTS @ terms])
 
+    def emulator_inputs(self, universes: "Background") -> dict[str, Array]:
+        """The peaks keep their shape if both densities scale as the atomic energies."""
+        mass, alpha = self.ratios(universes, np.array([1080.0]))[..., 0]
+        return {name: universes.values[name] / (mass * alpha**2) for name in ("omega_b", "omega_cdm")}
+
     def prepare(self, universe: "Background", call: Call) -> None:
         mass, alpha = self.ratios(universe, _RECOMBINATION[:1]).ravel().tolist()
         call.settings |= {
@@ -285,8 +290,8 @@ class Reionisation(Part):
     def derived(self, universes: "Background") -> dict[str, Array]:
         return {"tau": self._depths(universes).sum(axis=1)}
 
-    def emulator_inputs(self, universes: "Background") -> Array:
-        return universes.derived["tau"][:, None]
+    def emulator_inputs(self, universes: "Background") -> dict[str, Array]:
+        return {"tau": universes.derived["tau"]}
 
     def prepare(self, universe: "Background", call: Call) -> None:
         if self._invalid(universe, _IONISED_AT).any():

@@ -5,7 +5,7 @@ ACT is calibrated on Planck, so A_act serves as the calibration of Planck's part
 
 import numpy as np
 
-from friedmann.datasets.cmb.likelihood import BandPowers, CMBLikelihood, IndependentBands, Term
+from friedmann.datasets.cmb.likelihood import BandPowers, CMBLikelihood, IndependentBands
 from friedmann.datasets.cmb.low_ell import commander, sroll2
 from friedmann.datasets.cmb.planck import plik_lite
 from friedmann.datasets.downloads import data_file
@@ -13,6 +13,7 @@ from friedmann.datasets.gaussian import Provenance
 from friedmann.datasets.noise import correlated_noise
 from friedmann.parameters.priors import Gaussian, Prior, Uniform
 from friedmann.theory import Windows
+from friedmann.theory.band_powers import Term
 
 ACT_LITE = ("act_dr6_lite/ACT_DR6_CMB_only_bdp.txt", "act_dr6_lite/ACT_DR6_CMB_only_cov.txt")
 CALIBRATION = "A_act"

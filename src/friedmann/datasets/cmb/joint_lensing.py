@@ -10,11 +10,12 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.datasets.cmb.lensing import PLANCK_PR4, Lensing, read_windows, window_files
-from friedmann.datasets.cmb.likelihood import BandPowers, IndependentBands, Term, trimmed_windows
+from friedmann.datasets.cmb.likelihood import BandPowers, IndependentBands, trimmed_windows
 from friedmann.datasets.downloads import data_file
 from friedmann.datasets.gaussian import Provenance
 from friedmann.datasets.noise import correlated_noise
 from friedmann.datasets.reduction import reduced
+from friedmann.theory.band_powers import Term
 
 _TO_KAPPA = np.pi / 2
 _PRIMARY = ("TT", "TE", "EE", "BB")

@@ -16,13 +16,13 @@ from friedmann.datasets.cmb.likelihood import (
     BandPowers,
     CMBLikelihood,
     IndependentBands,
-    Term,
     trimmed_windows,
 )
 from friedmann.datasets.dataset import Dataset
 from friedmann.datasets.downloads import data_file
 from friedmann.datasets.gaussian import Provenance
 from friedmann.datasets.noise import correlated_noise
+from friedmann.theory.band_powers import Term
 
 PLANCK_2018 = "planck2018/lensing/smicadx12_Dec5_ftl_mv2_ndclpp_p_teb_consext8"
 PLANCK_PR4 = "planck_pr4_lensing/pp_consext8_npipe_smicaed_TiPi_jTP_pre30T_kfilt_rdn0cov_PS1"

@@ -1,8 +1,8 @@
 """A CMB likelihood: measured band powers, their windows and calibration, and the shape of their errors."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
-from functools import cached_property, lru_cache
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,21 +14,8 @@ from friedmann.datasets.noise import Noise
 from friedmann.errors import InputError, unknown_name
 from friedmann.parameters.priors import Prior
 from friedmann.storage import fingerprint
-from friedmann.theory import SPECTRUM_NAMES, Basis, Predictions, Requirements, Windows
-
-
-@dataclass(frozen=True, eq=False)
-class Term:
-    """The band powers of `windows`, divided by each parameter of `calibration` to its power."""
-
-    windows: Windows
-    calibration: Mapping[str, int] = field(default_factory=dict)
-
-    def calibrated(self, band_powers: Any, values: Mapping[str, Any]) -> Any:
-        gain: Any = np.ones(())
-        for name, power in self.calibration.items():
-            gain = gain / values[name] ** power
-        return band_powers * gain[..., None]
+from friedmann.theory import SPECTRUM_NAMES, Predictions, Requirements, Windows
+from friedmann.theory.band_powers import GaussianBands, Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,15 +88,8 @@ class GaussianShape:
     log_peak = 0.0
 
     def chi2(self, model: Any) -> Any:
-        residuals, whitening = model - self.measured, self.noise.whitening
-        assert whitening is not None
-        if isinstance(residuals, np.ndarray) and residuals.ndim == 2:
-            from scipy.linalg.blas import dtrmm
-
-            # The whitening is triangular, which halves the cost of a fit's largest product.
-            whitened = dtrmm(1.0, whitening.T, residuals.T, trans_a=True, overwrite_b=True).T
-        else:
-            whitened = residuals @ whitening.T
+        assert self.noise.whitening is not None
+        whitened = (model - self.measured) @ self.noise.whitening.T
         return model.__array_namespace__().vecdot(whitened, whitened)
 
     @property
@@ -142,25 +122,16 @@ class IndependentBands:
         return self.shape.chi2(models[0].__array_namespace__().concat(models, axis=-1))
 
     def predicted_chi2(self, predictions: Predictions) -> Array:
-        """Where an emulator's band powers span few dimensions, a Gaussian χ² is taken in those."""
-        factors, terms = predictions.solver_output.factors, [t for each in self.bands for t in each.terms]
-        if not (isinstance(self.shape, GaussianShape) and all(term.windows in factors for term in terms)):
-            return np.asarray(self.chi2(predictions.band_powers, predictions.values))
-        coefficients = [term.calibrated(factors[term.windows][0], predictions.values) for term in terms]
-        triangle = _reduced(self.bands, self.shape, tuple(factors[term.windows][1] for term in terms))
-        whitened = np.hstack(coefficients) @ triangle[:-1] - triangle[-1]
-        return np.asarray(np.vecdot(whitened, whitened))
+        if self._gaussian is not None:
+            return predictions.gaussian_chi2(self._gaussian)
+        return np.asarray(self.chi2(predictions.band_powers, predictions.values))
 
-
-@lru_cache(maxsize=8)
-def _reduced(bands: tuple[BandPowers, ...], shape: GaussianShape, bases: tuple[Basis, ...]) -> Array:
-    """Each term's basis and then the data, whitened, and rotated into as few columns as they span."""
-    from scipy.linalg import block_diag
-
-    remaining = iter(bases)
-    vectors = block_diag(*(np.vstack([next(remaining).vectors for _ in each.terms]) for each in bands))
-    data = np.concatenate([each.measured + each.offset for each in bands])
-    return np.asarray(np.linalg.qr(shape.noise.whiten(np.vstack([vectors, data])).T, mode="r")).T
+    @cached_property
+    def _gaussian(self) -> GaussianBands | None:
+        if not isinstance(self.shape, GaussianShape):
+            return None
+        measured = np.concatenate([each.measured + each.offset for each in self.bands])
+        return GaussianBands(tuple(each.terms for each in self.bands), measured, self.shape.noise.whiten)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

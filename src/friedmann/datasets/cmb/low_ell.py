@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.datasets.cmb.likelihood import BandPowers, IndependentBands, Shape, Term
+from friedmann.datasets.cmb.likelihood import BandPowers, IndependentBands, Shape
 from friedmann.datasets.downloads import data_file
 from friedmann.storage import fingerprint
 from friedmann.theory import Windows
+from friedmann.theory.band_powers import Term
 
 COMMANDER = "planck2018/commander/commander.npz"
 SIMALL = "planck2018/simall/probEE"

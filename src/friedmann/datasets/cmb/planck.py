@@ -12,7 +12,6 @@ from friedmann.datasets.cmb.likelihood import (
     BandPowers,
     CMBLikelihood,
     IndependentBands,
-    Term,
     trimmed_windows,
 )
 from friedmann.datasets.cmb.low_ell import commander, simall
@@ -20,6 +19,7 @@ from friedmann.datasets.downloads import data_file
 from friedmann.datasets.gaussian import Provenance
 from friedmann.datasets.noise import correlated_noise
 from friedmann.parameters.priors import Gaussian
+from friedmann.theory.band_powers import Term
 
 PLIK_LITE = tuple(
     f"planck2018/plik_lite/{name}.dat"

@@ -126,7 +126,7 @@ def _cell(
     settings, specs = grid.of_cell(model.entry, [d.entry for d in data]), [d.spec for d in data]
     try:
         problem, settings = cell_problem(cell.model, cell.data, settings, cell.unused)
-        cell.has_spectra = bool(problem.requirements.windows)
+        cell.has_spectra = problem.requirements.solver
         if cell.has_spectra:
             settings = settings.model_copy(update={"scheduler": grid.scheduler})
         sources, found = Sources.of(settings, code_of(problem), specs), cell_identity(problem, settings)

@@ -13,7 +13,7 @@ from friedmann.report.figures.corner import corner_figure
 from friedmann.report.page import Cell, Report, Section, Table
 from friedmann.report.tables import symbol
 from friedmann.studies.finite_temperature.design import TERMS
-from friedmann.theory.emulator.training import train_emulator
+from friedmann.theory.step import prepare
 
 DATA = ("planck", "desi-dr2")
 PLAIN, THERMAL, CONSISTENT = "ΛCDM", "finite temperature", "N_eff and Omega_k"
@@ -25,11 +25,10 @@ _SIGNIFICANT = 3.0
 
 def fit_posteriors(scheduler: str | None, seed: int) -> dict[str, Posterior]:
     """The three fits, with Planck's settings for the solver and not the authors'."""
-    posteriors = {}
-    for name, (model, priors) in _FITS.items():
-        emulated = train_emulator(define(model, DATA, priors=priors), scheduler)
-        posteriors[name] = emulated.annotate(solve(emulated.problem, "exact", seed))
-    return posteriors
+    return {
+        name: solve(prepare(define(model, DATA, priors=priors), scheduler), "exact", seed)
+        for name, (model, priors) in _FITS.items()
+    }
 
 
 def with_posteriors(report: Report, posteriors: Mapping[str, Posterior]) -> Report:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from friedmann.arrays import Array, Values
-from friedmann.cmb.theory import spectra
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.loading import load_model
 from friedmann.errors import InputError
@@ -18,6 +17,7 @@ from friedmann.storage import load_arrays, save_arrays
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import SPECTRA, Spectrum
 from friedmann.theory.solver.settings import DEFAULT, Settings
+from friedmann.theory.spectra import solve
 
 _FORMAT = 1
 _COMPONENTS = 40
@@ -68,6 +68,7 @@ class Emulator:
         """
         from scipy.stats import qmc
 
+        model = load_model(model)
         if not box:
             raise InputError("An emulator's box needs the range of at least one parameter.")
         if twice := box.keys() & (fixed or {}).keys():
@@ -85,7 +86,7 @@ class Emulator:
         )
         points = low + (high - low) * unit
         held = {name: np.full(len(points), value) for name, value in (fixed or {}).items()}
-        results = spectra(model, held | dict(zip(box, points.T, strict=True)), settings, solver)
+        results = solve(model, held | dict(zip(box, points.T, strict=True)), settings, solver)
         solved = {row: result for row, result in enumerate(results) if isinstance(result, Spectrum)}
         training, testing = [row for row in solved if row < calls], [row for row in solved if row >= calls]
         if len(training) < needed or not testing:
@@ -96,7 +97,7 @@ class Emulator:
         emulator = cls.fit(box, fixed or {}, points[training], [solved[row] for row in training])
         predicted = emulator.spectra(dict(zip(box, points[testing].T, strict=True)))
         errors = np.linalg.norm(predicted - [solved[row].d_ell[: len(SPECTRA)] for row in testing], axis=-1)
-        origin = {"model": load_model(model).name, **asdict(settings)}
+        origin = {"model": model.name, **asdict(settings)}
         return replace(emulator, origin=origin, errors=errors, rejected=len(results) - len(solved))
 
     @classmethod

@@ -8,17 +8,19 @@ rough, since an emulator learns CLASS as a function of them; but they respond to
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from friedmann.arrays import Array
-from friedmann.cmb.theory import complete
+from friedmann.arrays import Array, Values
 from friedmann.cosmology.background import SPEED_OF_LIGHT
 from friedmann.cosmology.models.catalogue import lcdm
-from friedmann.theory import Predictions
+from friedmann.theory.predictions import Predictions
+from friedmann.theory.spectra import complete
 
-LENSING_MULTIPOLES = np.array([10.0, 40, 150, 500, 1500])
+LENSING = {f"lensing {multipole}": multipole for multipole in (10, 40, 150, 500, 1500)}
+_LOG_A, _TAU = 3.045, 0.0543  # Planck's best fit
+_NEUTRINO_PER_PHOTON = 0.2271  # (7/8) (4/11)^(4/3)
 _PIVOT = 0.05  # 1/Mpc
 # Steps in √a, which is nearly conformal time, from last scattering to today.
 _ROOTS = np.linspace(1090**-0.5, 1, 33)
@@ -33,56 +35,69 @@ _SPHERE_WEIGHTS = (3 * (np.sin(_SPHERE) - _SPHERE * np.cos(_SPHERE)) / _SPHERE) 
 
 @dataclass(frozen=True)
 class Summaries:
-    """Those of N universes.
+    """Those of N universes, by name. Each has shape (N,).
 
     Attributes:
-        features: Shape (N, 18): θ*, the early universe, the curvature, and the late-time summaries.
-        amplitudes: Shape (N, 7), each one for Planck's best fit: A_s e^(−2τ), the reionisation bump A_s τ²,
-            and the lensing power at `LENSING_MULTIPOLES`.
-        derived: Shape (N, 3): what r_d, σ8 and 1 + z_reio are nearly proportional to.
-        early_share: Shape (N,): dark energy over matter at last scattering.
+        features: The shipped emulator's inputs: θ*, the early universe, and the late-time summaries.
+        amplitudes: A_s e^(−2τ), the reionisation bump A_s τ², and the power at each multipole of `LENSING`.
+            Each is one for Planck's best fit.
+        derived: What r_drag, θ*, σ8 and 1 + z_reio are nearly proportional to.
+        early_share: Dark energy over matter at last scattering.
     """
 
-    features: Array
-    amplitudes: Array
-    derived: Array
+    features: Values
+    amplitudes: Values
+    derived: Values
     early_share: Array
+    KINDS = ("features", "amplitudes", "derived")
+
+    @property
+    def inputs(self) -> Array:
+        """The features in the order of their names, shape (N, F)."""
+        return np.array([self.features[name] for name in sorted(self.features)]).T
 
 
+@lru_cache(maxsize=1)  # each block of outputs asks for the same batch
 def summarise(predictions: Predictions) -> Summaries:
-    values, surface = predictions.values, predictions.last_scattering
-    structure, early_share = _structure(predictions)
-    structure /= _best_fit_structure()
-    *lensing, sachs_wolfe, decay, variance = structure.T
-    a_s, tau = np.exp(values["logA"] - 3.045), values["tau"]
-    lensing = [a_s * values.get("A_lens", 1.0) * power for power in lensing]
-    omega_m, sigma8 = values["omega_b"] + values["omega_cdm"], np.sqrt(a_s * variance)
-    features = [
-        surface.theta,
-        np.log(values["omega_b"]),
-        np.log(omega_m),
-        np.log1p(0.2271 * values["N_eff"]),
-        values["m_nu"],
-        values["m_nu"] ** 2 / values.get("N_massive", 1.0),  # Σ m², which recombination feels
-        values["n_s"],
-        values.get("alpha_s", 0 * tau),
-        tau,
-        values["Omega_k"] * (values["H0"] / 100) ** 2,
-        lensing[2],
-        *np.log(structure[:, [0, 1, 3]].T / structure[:, 2]),
-        sachs_wolfe,
-        decay,
+    equivalent, surface = predictions.values | inputs_of_parts(predictions), predictions.last_scattering
+    # Only recombination feels equivalent densities. What comes later goes with the true ones.
+    values = equivalent | {name: predictions.values[name] for name in ("omega_b", "omega_cdm")}
+    structure, early_share = _structure(predictions, values)
+    structure = {name: each / _best_fit_structure()[name] for name, each in structure.items()}
+    a_s, tau = np.exp(values["logA"] - _LOG_A), values["tau"]
+    a_lens = values.get("A_lens", np.ones_like(tau))
+    lensing = {name: a_s * a_lens * structure[name] for name in LENSING}
+    omega_m, sigma8 = values["omega_b"] + values["omega_cdm"], np.sqrt(a_s * structure["variance"])
+    shapes = ("lensing 10", "lensing 40", "lensing 500")
+    features = {
+        "theta_star": surface.theta,
+        "log omega_b": np.log(equivalent["omega_b"]),
+        "log omega_m": np.log(equivalent["omega_b"] + equivalent["omega_cdm"]),
+        "log radiation": np.log1p(_NEUTRINO_PER_PHOTON * values["N_eff"]),
+        "m_nu": values["m_nu"],
+        "squared masses": values["m_nu"] ** 2 / values.get("N_massive", 1.0),  # which recombination feels
+        "n_s": values["n_s"],
+        "alpha_s": values.get("alpha_s", np.zeros_like(tau)),
+        "tau": tau,
+        "omega_k": values["Omega_k"] * (values["H0"] / 100) ** 2,
+        "lensing": lensing["lensing 150"],
+        "log A_lens": np.log(np.maximum(a_lens, 0.01)),
+        **{f"log {name}": np.log(structure[name] / structure["lensing 150"]) for name in shapes},
+        "Sachs-Wolfe": structure["Sachs-Wolfe"],
+        "decay": structure["decay"],
         # These two tell how non-linear the lensing is.
-        sigma8,
-        values["H0"],
-    ]
-    reionisation = (tau * np.sqrt(omega_m) / values["omega_b"]) ** (2 / 3)
-    return Summaries(
-        np.column_stack(features),
-        np.column_stack([a_s * np.exp(0.109 - 2 * tau), a_s * (tau / 0.0543) ** 2, *lensing]),
-        np.column_stack([surface.horizon, sigma8, reionisation]),
-        early_share,
-    )
+        "sigma8": sigma8,
+        "H0": values["H0"],
+    }
+    amplitudes = {"primary": a_s * np.exp(-2 * (tau - _TAU)), "reionisation": a_s * (tau / _TAU) ** 2}
+    z_reio = (tau * np.sqrt(omega_m) / values["omega_b"]) ** (2 / 3)
+    derived = {"r_drag": surface.horizon, "theta_star": surface.theta, "sigma8": sigma8, "z_reio": z_reio}
+    return Summaries(features, amplitudes | lensing, derived, early_share)
+
+
+def inputs_of_parts(predictions: Predictions) -> dict[str, Array]:
+    parts = predictions.model.parts_for({"spectra"})
+    return {name: column for part in parts for name, column in part.emulator_inputs(predictions).items()}
 
 
 def early_history(predictions: Predictions) -> tuple[Array, Array]:
@@ -98,18 +113,19 @@ def early_history(predictions: Predictions) -> tuple[Array, Array]:
 
 
 @cache
-def _best_fit_structure() -> Array:
-    return _structure(Predictions(lcdm, complete(lcdm, {})))[0]
+def _best_fit_structure() -> Values:
+    best = Predictions(lcdm, complete(lcdm, {}))
+    return _structure(best, best.values)[0]
 
 
-def _structure(predictions: Predictions) -> tuple[Array, Array]:
+def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array]:
     """Per unit A_s and up to constants: the lensing powers, two Sachs-Wolfe terms, and σ8²."""
-    values = {name: column[:, None] for name, column in predictions.values.items()}
+    values = {name: column[:, None] for name, column in columns.items()}
     h, matter = values["H0"] / 100, values["Omega_m"]
     dark_energy = predictions.dark_energy(_REDSHIFTS) / (matter * (1 + _REDSHIFTS) ** 3)
     # H² over the part of it that is matter's.
     excess = 1 + dark_energy[:, :-1] + values["Omega_k"] / matter * _SCALE_FACTORS
-    radiation = 2.47e-5 * (1 + 0.2271 * values["N_eff"])
+    radiation = 2.47e-5 * (1 + _NEUTRINO_PER_PHOTON * values["N_eff"])
     steps = 2 * np.diff(_ROOTS) / np.sqrt(matter * excess + radiation / h**2 / _SCALE_FACTORS)
     radial = np.cumsum(steps[:, ::-1], axis=1)[:, ::-1]
     # Every other root serves as a node of the integrals along the line of sight.
@@ -120,7 +136,7 @@ def _structure(predictions: Predictions) -> tuple[Array, Array]:
     # Limber's [L(L+1)]² C_L ∝ ∫ dχ D(χ*−χ)² / (D(χ*)² D(χ)) Δ²_Φ(k = L / D(χ), z).
     per_multipole = 100 * h / SPEED_OF_LIGHT / near
     kernel = (far * potential[:, 1::2] / predictions.curve(source.copy())) ** 2 * steps / near
-    lensing = [np.vecdot(kernel, power(L * per_multipole)) for L in LENSING_MULTIPOLES]
+    lensing = {name: np.vecdot(kernel, power(L * per_multipole)) for name, L in LENSING.items()}
 
     # The late Sachs-Wolfe power at ℓ = 3 is a quadratic form in the potential's decay. Its kernel,
     # ∫ dln k j₃(kχ) j₃(kχ′), is about (χ′/χ)³ for χ′ < χ. The correlation with last scattering is like it.
@@ -129,8 +145,8 @@ def _structure(predictions: Predictions) -> tuple[Array, Array]:
 
     variance = power(_SPHERE * h / 8) @ _SPHERE_WEIGHTS
     variance *= (potential[:, -1:] / matter)[:, 0] ** 2
-    structure = np.column_stack([*lensing, sachs_wolfe, np.vecdot(decay, cubes), variance])
-    return structure, dark_energy[:, -1]
+    others = {"Sachs-Wolfe": sachs_wolfe, "decay": np.vecdot(decay, cubes), "variance": variance}
+    return lensing | others, dark_energy[:, -1]
 
 
 def _potential(rate: Array) -> Array:

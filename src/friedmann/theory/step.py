@@ -1,0 +1,99 @@
+"""The one way from a job to the solver: `prepare` a problem before its fit, and `verify` the result.
+
+Each leaves alone a problem that needs no solver.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar, cast
+
+from friedmann.arrays import Array
+from friedmann.cosmology.model import Model
+from friedmann.errors import InputError
+from friedmann.inference.posterior import Check, Posterior
+from friedmann.inference.target import Target
+from friedmann.parameters.space import ParameterSpace
+from friedmann.theory.predictions import Boltzmann, Predictions
+from friedmann.theory.requirements import Requirements
+from friedmann.usercode.identity import Identity
+
+if TYPE_CHECKING:
+    from friedmann.theory.emulator.checks import Verifier
+
+
+class Fittable(Protocol):
+    """What the theory needs of a Problem, in order to be accurate where its posterior lies."""
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def space(self) -> ParameterSpace: ...
+
+    @property
+    def requirements(self) -> Requirements: ...
+
+    @property
+    def boltzmann(self) -> Boltzmann | None: ...
+
+    @property
+    def target(self) -> Target: ...
+
+    @property
+    def identity(self) -> Identity: ...
+
+    def predictions(self, points: Array) -> Predictions: ...
+
+    def score(self, predictions: Predictions) -> Array: ...
+
+    def with_boltzmann(self, boltzmann: Boltzmann) -> Self: ...
+
+    def with_best_fit(self, posterior: Posterior, best: Array) -> Posterior: ...
+
+
+_Problem = TypeVar("_Problem", bound=Fittable)
+_Result = TypeVar("_Result")
+
+
+def prepare(problem: _Problem, scheduler: str | None = None) -> _Problem:
+    """The problem, able to give all that it requires. `scheduler` is the address of a Dask cluster."""
+    if not problem.requirements.solver:
+        if scheduler is not None:
+            raise InputError("A scheduler runs CLASS, and these data need no spectra.")
+        return problem
+    from friedmann.theory.emulator.training import train
+
+    return problem.with_boltzmann(train(problem, scheduler))
+
+
+def verify(problem: Fittable, posterior: Posterior) -> Posterior:
+    """A posterior of a prepared problem, with the emulator's checks and cost, and a best fit that holds."""
+    verifier = _verifier(problem)
+    return posterior if verifier is None else verifier.annotate(posterior)
+
+
+def emulator_checks(problem: Fittable) -> list[Check]:
+    """The emulator's checks of a prepared problem, for use with a sampler that is not ours."""
+    verifier = _verifier(problem)
+    return [] if verifier is None else verifier.checks(verifier.refined.population.posterior)
+
+
+def confirmed(
+    problem: _Problem, search: Callable[[_Problem], tuple[_Result, Array]], place: str
+) -> tuple[_Result, Sequence[Check]]:
+    """The result of a search, which also returns the points that it rests on, named `place`.
+
+    Where χ² at those is not CLASS's, the emulator learns there and the search is repeated.
+    """
+    verifier = _verifier(problem)
+    if verifier is None:
+        return search(problem)[0], []
+    result, _, check = verifier.confirm(lambda each: search(cast(_Problem, each)), place)
+    return result, [check]
+
+
+def _verifier(problem: Fittable) -> "Verifier | None":
+    if problem.boltzmann is None:
+        return None
+    from friedmann.theory.emulator.checks import Verifier
+
+    return Verifier.of(problem)
