@@ -23,12 +23,16 @@ def _unused(name: str, taken: Container[str]) -> str:
     return name
 
 
+def data_frame(data: Any, **keywords: Any) -> Any:
+    return _library("pandas").DataFrame(data, **keywords)
+
+
 def to_pandas(samples: Values, weights: Array, log_posterior: Array | None) -> Any:
     columns = dict(samples)
     for name, column in (("weight", weights), ("log_posterior", log_posterior)):
         if column is not None:
             columns[_unused(name, columns)] = column
-    return _library("pandas").DataFrame(columns)
+    return data_frame(columns)
 
 
 def to_arviz(equally_weighted: Values) -> Any:

@@ -1,7 +1,7 @@
 """What every method returns."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,16 @@ class Check:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "passed", bool(self.passed))
+
+
+def _verdicts(checks: Sequence[Check]) -> list[str]:
+    failed = [f"FAILED {check.name}: {check.detail}" for check in checks if not check.passed]
+    return failed or ["Every check passed."] * bool(checks)
+
+
+def summary_text(title: str, lines: Sequence[str], checks: Sequence[Check]) -> str:
+    """How a result prints in a notebook."""
+    return "\n".join([title, *(f"  {line}" for line in lines), *_verdicts(checks)])
 
 
 @dataclass(frozen=True, repr=False)
@@ -144,10 +154,8 @@ class Posterior:
             rows += [(f"χ² of {name}", f"{chi2:.2f}") for name, chi2 in self.chi2_by_data.items()]
         if evidence := with_noise(self.log_evidence, self.log_evidence_error):
             rows.append(("ln Z", evidence))
-        notes = [f"FAILED {check.name}: {check.detail}" for check in self.checks if not check.passed]
-        if self.checks and not notes:
-            notes.append("Every check passed.")
-        return f"Posterior ({self.record.get('method', self.method)})", rows, [*notes, *self.remarks]
+        title = f"Posterior ({self.record.get('method', self.method)})"
+        return title, rows, [*_verdicts(self.checks), *self.remarks]
 
     def __repr__(self) -> str:
         title, rows, notes = self._shown()

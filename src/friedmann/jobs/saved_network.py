@@ -16,7 +16,7 @@ from friedmann.cosmology.models.loading import load_model
 from friedmann.datasets.design import Design
 from friedmann.errors import InputError
 from friedmann.inference.methods import METHODS
-from friedmann.inference.posterior import Check
+from friedmann.inference.posterior import Check, summary_text
 from friedmann.inference.simulation.network import Network
 from friedmann.parameters.priors import parse_prior
 from friedmann.parameters.space import Constraint, ParameterSpace, lattice
@@ -48,6 +48,10 @@ class BatchEstimates:
     def passed(self) -> bool:
         return all(check.passed for check in self.checks)
 
+    def __repr__(self) -> str:
+        counts = f"{self.familiar.sum():,} of {len(self.datasets):,} datasets are in distribution"
+        return summary_text(f"Estimates of {', '.join(self.means)}: {counts}.", (), self.checks)
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
@@ -75,6 +79,9 @@ class Trained:
             f"{name}={setting}" for name, setting in {**self.space.priors, **self.space.fixed}.items()
         ]
         return f"The network was trained for {self.model} on {self.design.name}, with {', '.join(settings)}."
+
+    def __repr__(self) -> str:
+        return summary_text(self.description, (), self.checks)
 
     def require_model(self, model: Model) -> None:
         """Refuse a model other than the one trained for, even if it has the same name."""

@@ -51,6 +51,14 @@ class Profile:
     boundary: float | None = None
     feldman_cousins: Intervals = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        lines = [f"Profile of {self.parameter}: χ² is least, {self.chi2_min:.2f}, at {self.best:.5g}"]
+        for kind, intervals in (("", self.intervals), (", Feldman-Cousins", self.feldman_cousins)):
+            for level, spans in intervals.items():
+                ranges = (" to ".join("open" if e is None else f"{e:.5g}" for e in ends) for ends in spans)
+                lines.append(f"  {level}{kind}: {', '.join(ranges)}")
+        return "\n".join(lines)
+
 
 class _Curve:
     """The best point found so far at each value of the parameter, in scaled coordinates."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from friedmann.cosmology.model import Model
 from friedmann.errors import InputError, unknown_name
+from friedmann.inference.export import data_frame
 from friedmann.inference.methods import Method
 from friedmann.inference.posterior import Posterior
 from friedmann.jobs.grid.cells import FOLDER
@@ -32,7 +33,7 @@ from friedmann.processes import Worker, processors
 from friedmann.progress import console, progress
 from friedmann.report.chains import load_preferred, read_summary
 from friedmann.report.comparison import FailedRun, compare_runs
-from friedmann.report.comparison.tables import Row
+from friedmann.report.comparison.tables import Row, flat_table
 from friedmann.report.folder import RunFolder, open_run, writing
 from friedmann.report.page import Report
 from friedmann.report.paths import without_paths
@@ -70,8 +71,18 @@ class Grid:
         known = [f"{row.model} on {'+'.join(row.data)}" for row, _ in fitted]
         raise unknown_name("fitted cell", f"{model} on {'+'.join(wanted[1])}", known)
 
-    def __repr__(self) -> str:
+    def to_pandas(self) -> Any:
+        """A DataFrame of the rows, with the columns of table.csv for every parameter, such as w0_mean."""
+        names = list(dict.fromkeys(name for row in self.rows for name in row.parameters))
+        header, *rows = flat_table(self.rows, names)
+        return data_frame(rows, columns=header)
+
+    def __str__(self) -> str:
         return as_printed(self.report)
+
+    def __repr__(self) -> str:
+        """The main table alone: `grid` has just given the remarks."""
+        return as_printed(replace(self.report, headline=self.report.headline[:1], remarks=()))
 
 
 @guarded()

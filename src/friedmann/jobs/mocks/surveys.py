@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from friedmann.arrays import Array, blocks
-from friedmann.inference.digits import log_p_of_chi2
-from friedmann.inference.posterior import Check, Posterior, posterior_from_samples
+from friedmann.inference.digits import log_p_of_chi2, plus_minus
+from friedmann.inference.posterior import Check, Posterior, posterior_from_samples, summary_text
 from friedmann.inference.prior_limits import prior_limits
 from friedmann.inference.samplers import exact, mocks
 from friedmann.inference.target import Target
@@ -42,6 +42,12 @@ class Forecast:
     fisher: Mapping[str, float]
     posterior: Posterior
 
+    def __repr__(self) -> str:
+        widths = zip(self.fiducial.items(), np.nanmedian(self.widths, axis=0), strict=True)
+        lines = [f"{name} = {plus_minus(true, width)}" for (name, true), width in widths]
+        title = f"Forecast: true values and median widths of {len(self.means):,} mocks"
+        return summary_text(title, lines, self.posterior.checks)
+
 
 @dataclass(frozen=True, eq=False)
 class Significance:
@@ -73,6 +79,10 @@ class Significance:
     def wilks_p_value(self) -> float | None:
         extra = self.extra_parameters
         return float(np.exp(log_p_of_chi2(-self.delta_chi2, extra))) if extra > 0 else None
+
+    def __repr__(self) -> str:
+        mocks = f"{self.exceeding:,} of {len(self.mock_delta_chi2):,} mocks gain as much"
+        return summary_text(f"Δχ² = {self.delta_chi2:.2f}, p = {self.p_value:.2g}: {mocks}", (), self.checks)
 
 
 def _tempered(problem: Problem, mocked: Sequence[AnyNoise], seed: int, ess: int) -> Posterior:

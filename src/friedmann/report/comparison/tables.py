@@ -192,28 +192,27 @@ def shift_table(shifts: Sequence[Shift], runs: Mapping[str, Run], names: Sequenc
     return Table(caption, ["", *(Symbol(n, shown[n].label) for n in names)], rows, "shifts")
 
 
-def csv_files(entries: Sequence[Entry], rows: Sequence[Row], names: Sequence[str]) -> dict[str, str]:
-    """The main table and the χ² table, with every digit and one number in a cell."""
+def flat_table(rows: Sequence[Row], names: Sequence[str]) -> list[list[object]]:
+    """A header and the rows, with every digit and one number in a cell. `names` are the parameters."""
     parts = [field.name for field in fields(Estimate) if field.name != "modes"]
     scalars = [f.name for f in fields(Row) if f.name not in ("model", "data", "parameters", "chi2_by_data")]
-    main: list[list[object]] = [
-        [
-            "model",
-            "data",
-            *(f"{n}_{part}" for n in names for part in parts),
-            *scalars,
-            *(f"{n}_modes" for n in names),
-        ]
-    ]
+    columns = [*(f"{n}_{part}" for n in names for part in parts), *scalars, *(f"{n}_modes" for n in names)]
+    table: list[list[object]] = [["model", "data", *columns]]
+    for row in rows:
+        estimates = (getattr(row.parameters.get(name), part, None) for name in names for part in parts)
+        modes = (max(len(each.modes), 1) if (each := row.parameters.get(name)) else None for name in names)
+        table.append([row.model, ",".join(row.data), *estimates, *(getattr(row, n) for n in scalars), *modes])
+    return table
+
+
+def csv_files(entries: Sequence[Entry], rows: Sequence[Row], names: Sequence[str]) -> dict[str, str]:
+    """The main table and the χ² table."""
     datasets = list(dict.fromkeys(name for row in rows for name in row.chi2_by_data or ()))
     chi2: list[list[object]] = [["model", "data", *datasets, "priors", "total", "passed"]]
     for entry, row in zip(entries, rows, strict=True):
-        start = [row.model, ",".join(row.data)]
-        estimates = (getattr(row.parameters.get(name), part, None) for name in names for part in parts)
-        modes = (max(len(each.modes), 1) if (each := row.parameters.get(name)) else None for name in names)
-        main.append([*start, *estimates, *(getattr(row, name) for name in scalars), *modes])
-        total = entry.chi2 if isinstance(entry, Run) else None
-        chi2.append(
-            [*start, *map((row.chi2_by_data or {}).get, datasets), row.chi2_priors, total, row.passed]
+        parts, total = (
+            map((row.chi2_by_data or {}).get, datasets),
+            entry.chi2 if isinstance(entry, Run) else None,
         )
-    return {"table.csv": as_csv(main), "chi2.csv": as_csv(chi2)}
+        chi2.append([row.model, ",".join(row.data), *parts, row.chi2_priors, total, row.passed])
+    return {"table.csv": as_csv(flat_table(rows, names)), "chi2.csv": as_csv(chi2)}

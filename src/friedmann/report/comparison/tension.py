@@ -34,7 +34,7 @@ class Tension:
     def p_value(self) -> float:
         return p_value_of_sigmas(self.sigma)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return f"{self.sigma:.1f}σ in {', '.join(self.parameters)} (p = {self.p_value:.2g})"
 
 

@@ -49,6 +49,10 @@ class Emulator:
     kriging: Kriging
     origin: Mapping[str, Any] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        ranges = ", ".join(f"{name} = {low:g}:{high:g}" for name, (low, high) in self.box.items())
+        return f"<Emulator of TT, TE and EE for {ranges}>"
+
     @classmethod
     def train(
         cls,
