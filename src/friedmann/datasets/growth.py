@@ -39,7 +39,7 @@ class GrowthRates(GaussianData):
 
     @property
     def requirements(self) -> Requirements:
-        return Requirements(float(self.z.max()), growth=True)
+        return Requirements(float(self.z.max()), growth=True, rate_only=GROWTH not in self.quantities)
 
     @cached_property
     def facts(self) -> Metadata:

@@ -121,7 +121,7 @@ def _prior_as_data(name: str, choice: Prior | float, model: Model, datasets: Seq
     needs, prior = requirements_of(datasets), derived_prior(name, choice, model)
     if name in DERIVED and DERIVED[name].needs_spectra and not needs.solver:
         raise UnusedSetting(f"Only a fit with CMB spectra has {name}.", name)
-    if prior.needs.growth and not (needs.growth or needs.solver):
+    if prior.needs.growth and not (needs.sigma8 or needs.solver):
         raise UnusedSetting(
             f"Nothing in these data predicts σ8, so the prior on {name} would only come back as the result. "
             "Add CMB spectra (--data planck) or growth rates (--data gold-2018).",

@@ -104,7 +104,7 @@ def _own(datasets: Sequence[Dataset]) -> dict[str, Prior]:
 
 def _wanted(model: Model, needs: Requirements, chosen: Choices) -> Defaults:
     """The names that must have a value, in the order of every table, with the parts' defaults."""
-    fit, wanted = Fit(model, needs.predictions, chosen, needs.H0, needs.r_d), Defaults()
+    fit, wanted = Fit(model, needs.predictions, chosen, needs.H0, needs.r_d, needs.sigma8), Defaults()
     for part in model.parts_for(fit.predictions):
         wanted |= {name: default for name, default in part.wants(fit).items() if name not in wanted}
     # Constants that only a constraint or a derived quantity uses.

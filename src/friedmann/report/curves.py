@@ -69,7 +69,7 @@ def histories(universes: Predictions, z: Array, growth: bool = False) -> dict[st
             found["w"] = smooth * (density @ _FIRST) / (3 * density[..., 0]) - 1
             found["rho_de"] = density[..., 0] / universes.dark_energy(np.zeros(1))
             found["Omega_de"] = density[..., 0] / e**2
-        if growth:
+        if growth and ("sigma8" in values or universes.boltzmann):
             found["fsigma8"] = universes.f_sigma8(z)
     return {name: found[name] for name in HISTORIES if name in found}
 

@@ -62,6 +62,7 @@ class Requirements:
         windows: Band powers of the CMB spectra.
         further: Predictions that none of these imply, such as "compressed" for the CMB's summaries.
         carriers: Those of CARRIERS whose luminosity distances are used.
+        rate_only: Whether `growth` is needed only as the rate f, which has no σ8.
     """
 
     z_max: float = 0.0
@@ -72,6 +73,11 @@ class Requirements:
     windows: tuple[Windows, ...] = ()
     further: frozenset[Prediction] = frozenset()
     carriers: tuple[Carrier, ...] = ()
+    rate_only: bool = False
+
+    @property
+    def sigma8(self) -> bool:
+        return self.growth and not self.rate_only
 
     @property
     def solver(self) -> bool:
@@ -102,6 +108,7 @@ class Requirements:
             r_d=any(part.r_d for part in parts),
             early=early,
             growth=any(part.growth for part in parts),
+            rate_only=any(part.rate_only for part in parts) and not any(part.sigma8 for part in parts),
             windows=windows,
             further=frozenset().union(*(part.predictions for part in parts)),
             carriers=tuple(dict.fromkeys(each for part in parts for each in part.carriers)),

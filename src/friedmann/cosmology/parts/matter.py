@@ -83,7 +83,7 @@ class Scales(StandardPart):
 
     def wants(self, fit: Fit) -> Defaults:
         horizon = ["r_d" if _by_r_d(fit) else "hrd"] if fit.r_d and not fit.early else []
-        amplitude = ["sigma8"] if "growth" in fit.predictions and "spectra" not in fit.predictions else []
+        amplitude = ["sigma8"] if fit.sigma8 and "spectra" not in fit.predictions else []
         return {name: self.parameters[name].prior for name in (*horizon, *amplitude)}
 
     def outline(self, universes: "Background") -> dict[str, Array]:

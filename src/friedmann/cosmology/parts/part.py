@@ -76,7 +76,7 @@ class Fit:
 
     Attributes:
         chosen: The priors and values of the user and of the datasets.
-        H0, r_d: Whether the data need the absolute scale of distances, and the sound horizon.
+        H0, r_d, sigma8: Whether the data need the absolute scale of distances, the sound horizon, and σ8.
     """
 
     model: "Model"
@@ -84,6 +84,7 @@ class Fit:
     chosen: Mapping[str, Prior | float] = field(default_factory=dict)
     H0: bool = False
     r_d: bool = False
+    sigma8: bool = False
 
     @property
     def early(self) -> bool:

@@ -103,11 +103,11 @@ class Likelihood:
     def panels(self, predictions: Predictions) -> list[Panel]:
         return []
 
-    def _probe(self, stretch: float) -> tuple[Probe, Array]:
-        """The function at a fixed set of ΛCDM universes, with H0 times `stretch`."""
+    def _probe(self, h0_factor: float) -> tuple[Probe, Array]:
+        """The function at a fixed set of ΛCDM universes, with H0 times `h0_factor`."""
         rng = np.random.default_rng(0)
         values = {name: value * rng.uniform(0.97, 1.03, _PROBES) for name, value in _TYPICAL.items()}
-        values["H0"] *= stretch
+        values["H0"] *= h0_factor
         probe = Probe(Predictions(load_model("lcdm"), values))
 
         def known(name: str) -> Array | None:

@@ -1,7 +1,7 @@
 """One model on the same datasets under several cuts: the leave-one-out table, and the figure of shifts."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from friedmann.parameters.labels import Symbol, matplotlib_text
 from friedmann.report.comparison.ranking import Ranking, differing_priors
@@ -71,7 +71,7 @@ def shift_figures(found: Sequence[Series], names: Sequence[str], width: str | No
     alike: dict[object, list[Series]] = {}
     for series in found:
         alike.setdefault(tuple(run.record.hashes for run in series.values()), []).append(series)
-    figures = []
+    figures: list[Figure] = []
     for models in alike.values():
         drawn = [name for name in names if any(name in _first(each).posterior.parameters for each in models)]
         name = "shifts" + f"-{len(figures) + 1}" * bool(figures)
@@ -87,7 +87,7 @@ def _shift_figure(name: str, models: Sequence[Series], names: Sequence[str], wid
     shown, titles = symbols([_first(series).posterior for series in models]), list(models[0])
 
     def draw(canvas: "Canvas") -> None:
-        handles = {}
+        handles: dict[str, Any] = {}
         for parameter, axes in zip(
             names, canvas.subplots(1, len(names), sharey=True, squeeze=False)[0], strict=True
         ):
@@ -113,7 +113,9 @@ def _shift_figure(name: str, models: Sequence[Series], names: Sequence[str], wid
             axes.locator_params(axis="x", nbins=3)
             axes.set_yticks(range(len(titles)), list(map(matplotlib_text, titles)))
             axes.set_ylim(len(titles) - 0.5, -0.5)
-        canvas.legend(handles.values(), handles, loc="outside upper right", ncols=min(len(handles), 4))
+        canvas.legend(
+            list(handles.values()), list(handles), loc="outside upper right", ncols=min(len(handles), 4)
+        )
 
     caption = (
         f"Means and standard deviations from {_first(models[0]).record.data_title}, and with cuts. The bands "

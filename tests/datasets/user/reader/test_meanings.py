@@ -41,6 +41,13 @@ def test_a_table_of_f_is_fitted_as_f(header, label, options):
     )
 
 
+def test_f_alone_has_no_sigma8(tmp_path):
+    z = np.array([0.1, 0.6, 1.5])
+    posterior = fr.fit("lcdm", fr.growth_data(z, growth_rate(z), 0.01, quantity="f"), out=tmp_path / "run")
+    assert posterior.passed and not {"sigma8", "S8"} & posterior.parameters.keys()
+    assert posterior["Omega_m"].mean == pytest.approx(0.3, abs=0.001)
+
+
 def test_f_and_f_sigma8_may_share_a_table():
     data = read(f"z value err type\n0.5 {growth_rate(0.5):.6f} 0.1 f\n0.8 0.3 0.05 fs8\n", GROWTH)
     point = {"Omega_m": 0.3, "sigma8": 0.8}

@@ -166,12 +166,18 @@ def _side_by_side(columns: Columns) -> list[tuple[int, int, Quantity]]:
     found = []
     for row in range(len(table)):
         filled = [column for column in quantities if not is_blank(table.texts(column)[row])]
-        ways = [_DIRECTIONS.get(quantities[column].name.removeprefix("rd/")) for column in filled]
-        if ways.count("across") == ways.count("along") == 1:
+        directions = [_DIRECTIONS.get(quantities[column].name.removeprefix("rd/")) for column in filled]
+        if directions.count("across") == directions.count("along") == 1:
             # D_V and D_M/D_H follow from the two distances, and would count them twice.
-            filled = [i for i, way in zip(filled, ways, strict=True) if way or quantities[i].name == GROWTH]
+            filled = [
+                i
+                for i, direction in zip(filled, directions, strict=True)
+                if direction or quantities[i].name == GROWTH
+            ]
         distances = [column for column in filled if quantities[column].name != GROWTH]
-        twice = max(map(ways.count, ("across", "along"))) > 1 or (len(filled) > 1 and shared & {*filled})
+        twice = max(map(directions.count, ("across", "along"))) > 1 or (
+            len(filled) > 1 and shared & {*filled}
+        )
         if not filled or len(distances) > 2 or twice:
             held = " and ".join(map(table.label, filled)) + ", but a redshift has two independent distances"
             raise InputError(f"{table.place(row)} holds {held if filled else 'no value'}. Mend the row.")

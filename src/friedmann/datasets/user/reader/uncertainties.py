@@ -221,7 +221,7 @@ def combined(
 ) -> Array | None:
     """The total error of some rows, in the unit of `values`, to which `factor` converts a column."""
     table, errors, said = columns.table, [], []
-    way = columns.options.get("asymmetric", "mean")
+    average = columns.options.get("asymmetric", "mean")
     read = {i: _converted(table, i, rows, values, factor, columns.kind) for term in terms for i in term}
     low, high = np.sort([*read.values()], axis=0) if len(read) == 2 else (values, values)
     if np.all((low > 0) & (low < values) & (values < high)):
@@ -231,11 +231,11 @@ def combined(
         )
     for term in terms:
         sides = [read[column] for column in term]
-        errors.append(sides[0] if len(term) == 1 else ASYMMETRIC[way](np.abs(sides), axis=0))
+        errors.append(sides[0] if len(term) == 1 else ASYMMETRIC[average](np.abs(sides), axis=0))
         unit = table.columns[term[0]].unit
         unit = "" if unit == table.columns[columns.values[0]].unit else unit
         labels = " and ".join(map(table.label, term)) + f" in {unit}" * bool(unit)
-        said.append(f"the {way} of {labels}" if len(term) > 1 else labels)
+        said.append(f"the {average} of {labels}" if len(term) > 1 else labels)
     role = "an error to check against" if _has_total(columns) else "its error"
     words = f"{role} from {' and '.join(said)}" + " in quadrature" * (len(terms) > 1)
     columns.used |= {column: words for term in terms for column in term}
