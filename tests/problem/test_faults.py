@@ -138,7 +138,8 @@ def test_a_universe_without_a_transition_is_no_fault_of_what_derives_from_it():
 def test_an_error_far_from_the_posterior_is_reported_with_its_cost_in_evidence():
     posterior = fit("lcdm", ["desi-dr2", likelihood_above(0.2, math.sqrt)])
     assert posterior.passed
-    (remark,) = [remark for remark in posterior.remarks if "ValueError" in remark]
+    assert "ValueError" in posterior.fault
+    remark = posterior.remarks[posterior.remarks.index(posterior.fault) + 1]
     assert float(remark.rstrip(".").split()[-1]) == pytest.approx(-np.log(0.79 / 0.98), abs=0.04)
 
 

@@ -1,5 +1,6 @@
 """Tables that go into a paper with no editing."""
 
+import math
 import re
 from dataclasses import replace
 
@@ -28,3 +29,13 @@ def test_six_parameters_and_the_differences_are_one_table_that_fits_the_page(tit
     header = first.split("\\hline\\hline\n")[1].splitlines()[0]
     assert header.count("&") == 10 and "AIC" in header and r"\ln \,B" in header
     assert not re.search("Overfull|too large", revtex(folder, "table"))
+
+
+def test_a_footnote_has_the_cost_of_a_fault_and_not_its_diagnosis(tmp_path):
+    own = fr.likelihood(lambda Omega_m: 0 * math.sqrt(Omega_m - 0.2))
+    posterior = fr.fit("lcdm", ["desi-dr2", own], ess=1000, out=tmp_path / "fit")
+    assert any("ValueError" in remark for remark in posterior.remarks)
+    compared = fr.compare(tmp_path / "fit", posterior_of("lcdm", "union3"))
+    for folder in (tmp_path / "fit", written(tmp_path / "both", compared.report, figures=False)):
+        table = (folder / "table.tex").read_text()
+        assert "got zero likelihood" in table and "ValueError" not in table

@@ -1,7 +1,7 @@
 """What every method returns."""
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,6 +57,7 @@ class Posterior:
         chi2_by_data: Each dataset's χ² at the best fit.
         remarks: What a reader should know that is no failure, such as a prior's edge that is reached.
         left_out: Those of the remarks that only explain a missing derived quantity, by its name.
+        fault: The remark, if any, on why the model or a likelihood could not be computed at some points.
         details: A method's own figures, as JSON values.
         diagnostics: A method's own arrays, such as loss curves.
         record: What was fitted to what, as JSON values, so that a stored result can be labelled and compared.
@@ -87,6 +88,7 @@ class Posterior:
     record: Mapping[str, Any] = field(default_factory=dict)
     curves: Values = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
+    fault: str = ""
 
     @property
     def sampled(self) -> tuple[str, ...]:
@@ -118,6 +120,10 @@ class Posterior:
         """Equally weighted points of the sampled parameters, shape (count, len(sampled))."""
         draws = self.resampled(count, seed)
         return np.column_stack([draws[name] for name in self.sampled])
+
+    def asides(self, shown: Collection[str] = ()) -> list[str]:
+        """The remarks that do not belong under a paper's table of the quantities `shown`."""
+        return [self.fault, *(remark for name, remark in self.left_out.items() if name not in shown)]
 
     def symbol(self, name: str) -> Symbol:
         return Symbol(name, self.labels.get(name, ""))

@@ -19,7 +19,7 @@ _PRIOR_DRAWS, _TRACED = 1024, 24
 
 
 def lost_region(problem: Problem, draws: Array, faults: Sequence[str]) -> tuple[list[Check], list[str]]:
-    """A failed check if a fault cuts into the posterior of these draws, else a remark on any of `faults`."""
+    """A failed check if a fault cuts into the posterior of these draws, else remarks on any of `faults`."""
     offsets = draws - draws.mean(axis=0)
     steps = np.roll(offsets, 1, axis=0) * np.resize([1, -1], (len(draws), 1))
     causes: list[str] = []
@@ -35,17 +35,15 @@ def lost_region(problem: Problem, draws: Array, faults: Sequence[str]) -> tuple[
 
 
 def _remarks(problem: Problem, faults: Sequence[str]) -> list[str]:
+    """First the faults, and then any effect on the evidence, which is all that a paper needs."""
     if not faults:
         return []
     share, _ = _lost_to_faults(problem, problem.space.sample(np.random.default_rng(0), _PRIOR_DRAWS))
     cost = -np.log1p(-min(share, 1 - 1 / _PRIOR_DRAWS))
-    effect = (
-        f"About {share:.0%} of the prior, away from the posterior, got zero likelihood, which lowers ln Z by "
-        f"{cost:.2f}."
-        if share > 0.005
-        else "That lost under 1% of the prior, and none of the posterior."
-    )
-    return [f"{'. '.join(faults)}. {effect}"]
+    if share <= 0.005:
+        return [f"{'. '.join(faults)}. That lost under 1% of the prior, and none of the posterior."]
+    effect = f"About {share:.0%} of the prior, away from the posterior, got zero likelihood"
+    return [f"{'. '.join(faults)}.", f"{effect}, which lowers ln Z by {cost:.2f}."]
 
 
 def _lost_to_faults(problem: Problem, points: Array) -> tuple[float, list[str]]:

@@ -91,6 +91,7 @@ def assess_fit(problem: Problem, posterior: Posterior, seed: int, faults: Sequen
                 [*prior_limits(target, posterior, customary), *lost, *problem.remarks, *posterior.remarks]
             )
         ),
+        fault=lost[0] if lost else "",
         details={**posterior.details, **({"tension": tensions} if tensions else {})},
     )
 

@@ -51,7 +51,7 @@ def _cut(value: Any) -> Any:
         case Check():
             return replace(value, detail=bare(value.detail))
         case Posterior():
-            return _cut_fields(value, "checks", "remarks", "details")
+            return _cut_fields(value, "checks", "remarks", "fault", "details")
         case Mapping():
             return {key: _cut(item) for key, item in value.items()}
     return type(value)(map(_cut, value)) if type(value) in (list, tuple) else value

@@ -63,7 +63,7 @@ def _texts(report: Report, headline: Sequence[Block], sections: Sequence[Section
     leading = max(1, sum(isinstance(block, Table) for block in headline))
     # A failed run must not pass into a paper unnoticed.
     warning = "" if report.passed else report.verdict
-    needless = [remark for posterior in report.posteriors for remark in posterior.left_out.values()]
+    needless = [remark for posterior in report.posteriors for remark in posterior.asides()]
     texts = {
         "references.bib": bibtex(_citations(report)),
         "table.tex": latex_tables(

@@ -1,7 +1,9 @@
 """An axis, a colour and an error bar mean one thing, in every figure."""
 
+import base64
 import csv
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -78,3 +80,10 @@ def test_a_model_keeps_its_colour_through_all_figures(combinations):
     assert all(colours[:3] == [lcdm, wcdm, cpl] for colours in others)
     assert plane[-1] == cpl and len({lcdm, wcdm, *plane}) == 2 + combinations
     assert canvases[0].axes[0].patches[-1].get_edgecolor() == to_rgba(cpl)
+
+
+def test_the_axis_of_a_profile_has_its_unit(tmp_path):
+    fr.profile("H0", "lcdm", "chronometers", out=tmp_path)
+    images = re.findall(r"base64,([^\"]+)", (tmp_path / "report.html").read_text())
+    (profile,) = (svg for svg in map(base64.b64decode, images) if rb"\Delta\chi^2" in svg)
+    assert b"[km/s/Mpc]" in profile

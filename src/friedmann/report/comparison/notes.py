@@ -90,8 +90,7 @@ def remarks(
     """Each remark once, after the runs that it holds for. `names` are the parameters in the table."""
     runs, owners = {run.name: run for run in fitted(entries)}, dict[str, list[Run]]()
     for run in runs.values():
-        needless = [text for name, text in run.posterior.left_out.items() if name not in names]
-        own = [text for text in run.remarks if text not in needless]
+        own = [text for text in run.remarks if text not in run.posterior.asides(names)]
         if ranking := rankings.get(run.name):
             own += _of_ranking(run, runs[ranking.reference], ranking)
         if shift := next((shift for shift in shifts if shift.run == run.name and shift.independent), None):
