@@ -1,11 +1,13 @@
 """Freeing standard parameters, and parts from outside the package."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import friedmann as fr
+from friedmann.cli.main import run
 from friedmann.cosmology.nesting import contains_lcdm
 from friedmann.parameters.labels import matplotlib_text
 from friedmann.problem.model_check import check_model
@@ -129,3 +131,16 @@ def test_a_part_from_outside_the_package_is_fitted_to_the_cmb(data_folder):
     assert posterior.passed and posterior.solver_calls > 0
     # Planck 2018 VI, eq. 87: p_ann < 3.5e-28 cm³/s/GeV.
     assert posterior["p_ann"].upper95 == pytest.approx(0.35, rel=0.25)
+
+
+def test_extensions_share_a_grid_with_their_base_and_repeat_from_their_run_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(
+        "import friedmann as fr\nmine = fr.dark_energy(lambda z, a: 1 + a * z, a=fr.Uniform(-0.4, 1))"
+    )
+    fr.grid(["lcdm", LCDM + "Omega_k", "mine.py:mine+Omega_k"], ["desi-dr2"], ess=1000, out="grid", workers=1)
+    rankings = fr.compare("grid").rankings
+    assert len(rankings) == 2 and all(each.sigma for each in rankings)
+    assert r"$\Lambda$CDM + $\Omega" in Path("grid/table.tex").read_text()
+    (own,) = Path("grid").glob("**/mine*/**/run.toml")
+    assert run(["fit", "--config", str(own), "--out", "again"]) == 0

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import friedmann as fr
-from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.models.loading import catalogue_name
 from friedmann.inference.posterior import Check, Estimate, posterior_from_estimates, posterior_from_samples
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Gaussian, Uniform
@@ -85,8 +85,10 @@ def fit_of(model="lcdm", data="chronometers", at=None, priors=None, fixed=None, 
     mean, sd = np.array([c if isinstance(c, tuple) else (c, 0.01 * abs(c) + 1e-9) for c in chosen]).T
     noise = np.random.default_rng(0).normal(size=(count, len(mean)))
     points = mean + sd * (noise - noise.mean(axis=0)) / noise.std(axis=0)
-    built_in = problem.model.name if MODELS.get(problem.model.name) is problem.model else None
-    defaults = {"best_fit": dict(zip(problem.names, mean.tolist(), strict=True)), "model": built_in}
+    defaults = {
+        "best_fit": dict(zip(problem.names, mean.tolist(), strict=True)),
+        "model": catalogue_name(problem.model),
+    }
     posterior = posterior_from_samples("exact", problem.target, points, np.ones(count), **defaults | fields)
     return problem, with_record(problem, posterior)
 

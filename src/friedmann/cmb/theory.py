@@ -47,13 +47,3 @@ def spectrum(
     if isinstance(result, Failure):
         raise InputError(f"{model.name} has no spectra at this point. {result.reason.rstrip('.')}.")
     return result
-
-
-# TRANSITIONAL
-from friedmann.theory.spectra import complete, parameter_names, requests  # noqa
-
-PLANCK = {name: float(column[0]) for name, column in complete(load_model("lcdm"), {}).items()}
-
-
-def require_spectra(model):
-    model.require("spectra")

@@ -121,15 +121,6 @@ class Model:
         """Whether the shipped emulator was made for every part, so that a fit may need no call of CLASS."""
         return all(part.shipped(fixed) for part in self.parts if part.changes & {"spectra", "growth"})
 
-    # TRANSITIONAL
-    is_solved = property(lambda self: self.history.is_solved)
-    is_constant = property(lambda self: self.history.is_constant)
-    breaks = property(lambda self: self.history.breaks)
-    perturbations = property(lambda self: getattr(self.history, "perturbations", "unknown"))
-    primordial = property(lambda self: getattr(self.part(PrimordialFeature), "function", None))
-    modifies_gravity = property(lambda self: not isinstance(self.gravity, StandardPart))
-    # END
-
     def where(self, holds: Callable[..., Any], description: str = "") -> "Model":
         """Cut the prior to where `holds(parameters)` is true. The prior is normalised after the cut."""
         function = UserFunction(holds)

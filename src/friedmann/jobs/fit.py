@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from friedmann.cosmology.model import Model
-from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.models.loading import catalogue_name
 from friedmann.errors import InputError
 from friedmann.inference.agreement import cross_checked
 from friedmann.inference.methods import Method
@@ -88,9 +88,7 @@ def fit_report(subject: Subject, settings: FitSettings) -> Report:
         return report_of(subject, posteriors, methods)
     problem = prepare(checked(subject), settings.scheduler)
     posteriors = [solve(problem, method, seed, **options) for method, options in chosen]
-    built_in = MODELS.get(problem.model.name)
-    if built_in is not None and built_in.history is problem.model.history:
-        posteriors = [replace(posterior, model=built_in.name) for posterior in posteriors]
+    posteriors = [replace(posterior, model=catalogue_name(problem.model)) for posterior in posteriors]
     return report_of(problem, [with_record(problem, posterior) for posterior in posteriors], methods)
 
 

@@ -11,8 +11,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.model import Model
-from friedmann.cosmology.models.catalogue import MODELS
-from friedmann.cosmology.models.loading import load_model
+from friedmann.cosmology.models.loading import built_in, load_model
 from friedmann.datasets.design import Design
 from friedmann.errors import InputError
 from friedmann.inference.methods import METHODS
@@ -194,7 +193,7 @@ def _responses(model: Model, space: ParameterSpace) -> Array:
 def _constraints(header: Mapping[str, Any], given: Model | None, path: Path) -> tuple[Constraint, ...]:
     """A constraint is code, which a network's file neither holds nor points to."""
     if given is None and header["built_in"]:
-        given = MODELS.get(header["model"])
+        given = built_in(header["model"])
     if given is None:
         return ()
     if [constraint.description for constraint in given.constraints] != header["constraints"]:

@@ -8,7 +8,9 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.model import Model
-from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.models.loading import built_in
+from friedmann.cosmology.nesting import contains_lcdm
+from friedmann.cosmology.standard import DECLARED
 from friedmann.datasets.catalogue import CATALOGUE
 from friedmann.datasets.dataset import Dataset, Panel
 from friedmann.datasets.loading import catalogue_name
@@ -21,7 +23,6 @@ from friedmann.problem.identities import data_identity, is_code, model_identity
 from friedmann.problem.problem import Problem
 from friedmann.report import curves
 from friedmann.report.json_values import plain
-from friedmann.report.nesting import contains_lcdm
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,10 @@ class Record:
 
 
 def built_in_model(posterior: Posterior) -> Model | None:
-    return MODELS.get(posterior.model or "")
+    """With the parts that its parameters switched on. A user's namesake of those has no standard label."""
+    names = DECLARED.keys() & {*posterior.sampled, *posterior.fixed}
+    model = built_in(posterior.model)
+    return model and model.switching_on(n for n in names if posterior.labels.get(n) == DECLARED[n].label)
 
 
 def stored_panels(posterior: Posterior) -> list[tuple[DataRecord, Panel]]:
@@ -167,6 +171,7 @@ def with_record(problem: Problem, posterior: Posterior) -> Posterior:
         arrays |= curves.history_arrays(universes, z, needs.growth)
     arrays |= {f"rows/{number}": rows_of(dataset) for number, dataset in enumerate(problem.datasets)}
     instruments = [dataset.facts for dataset in problem.datasets if dataset.facts.requirements.windows]
+    medians = {name: posterior[name].median for name in problem.names}
     record = Record(
         model.name,
         model.title,
@@ -180,7 +185,9 @@ def with_record(problem: Problem, posterior: Posterior) -> Posterior:
         growth=needs.growth,
         method=method_title(posterior),
         method_citations=method_citations(posterior.method),
-        not_nested=None if posterior.model else contains_lcdm(model, problem.space, posterior, needs.growth),
+        not_nested=None
+        if posterior.model
+        else contains_lcdm(model, problem.space, medians, needs.predictions),
         panels=panels,
         stamp=model_identity(model).stamp,
     )

@@ -29,6 +29,8 @@ def ranked(model, baseline="lcdm", data="desi-dr2", **choices):
         ("cardassian", "lcdm", {}, 2),
         (RENAMED, "lcdm", {"priors": {"m": "0.1:0.6", "n": "-1:1"}, "at": {"m": 0.3}}, 1),
         ("cpl", "wcdm", {}, 1),
+        ("cpl+m_nu", "lcdm", {"data": ["desi-dr2", "planck-distance"]}, 3),
+        ("lcdm", "lcdm", {"data": "gold-2018", "priors": {"mu0": "-1:1"}}, 1),
         ("cpl", "lcdm", {"fixed": {"w0": -1}}, 1),
         ("lcdm", "lcdm", {"priors": {"Omega_k": "-0.2:0.2"}}, 1),
         ("wcdm", "lcdm", {"data": ["desi-dr2", "planck-distance"]}, 1),
@@ -68,6 +70,12 @@ def test_elsewhere_the_table_says_why_there_is_none(model, choices, reason):
     assert (comparison.rows[1].sigma, comparison.rows[1].delta_chi2 < 0) == (None, True)
     assert any("Wilks" in remark and reason in remark for remark in comparison.report.remarks)
     assert "n/a" in comparison.report.headline[0].rows[1]
+
+
+def test_a_baseline_that_its_own_prior_holds_gives_no_significance():
+    held = posterior_of("lcdm", "desi-dr2", {"Omega_m": 0.325}, {"Omega_m": "0.325:0.5"}, chi2_min=20.0)
+    (ranking,) = fr.compare(held, posterior_of("wcdm", "desi-dr2", chi2_min=10.0)).rankings
+    assert ranking.sigma is None and "priors on Omega_m differ" in ranking.no_wilks
 
 
 def test_significance_does_not_underflow():

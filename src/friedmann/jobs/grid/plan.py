@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from friedmann.cosmology.model import Model
-from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.cosmology.models.loading import load_model
 from friedmann.datasets.dataset import Dataset
 from friedmann.datasets.loading import left_out_in_turn, load_dataset
@@ -88,7 +87,7 @@ def _models(entries: Sequence[str], given: Sequence[Any]) -> list[_Named[Model]]
     models = []
     for entry, model in zip(entries, given, strict=True):
         # Another process knows a built-in model as such only if it gets the name.
-        own = isinstance(model, Model) and MODELS.get(model.name) is not model
+        own = isinstance(model, Model) and is_python_object(entry)
         spec = model if own else FitSettings.read(model_flag(entry)).chosen_model()
         models.append(_Named(entry, spec, load_model(spec)))
     _refuse_repeats("model", [m.spec if is_python_object(m.entry) else m.entry for m in models], entries)

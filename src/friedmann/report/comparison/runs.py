@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.models.loading import built_in
 from friedmann.errors import InputError
 from friedmann.inference.posterior import Posterior
 from friedmann.parameters.priors import Gaussian
@@ -30,7 +30,8 @@ class FailedRun:
 
     @property
     def model_title(self) -> str:
-        return (MODELS[self.model].title if self.model in MODELS else "") or self.model
+        ours = built_in(self.model)
+        return (ours.title if ours else "") or self.model
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,2 +1,0 @@
-def extended(model, names):
-    return model.switching_on(names)

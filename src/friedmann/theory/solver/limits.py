@@ -1,1 +1,0 @@
-from friedmann.theory.spectra import beyond_limits as beyond_limits
