@@ -21,7 +21,7 @@ def test_show_prints_json_alone_and_remarks_apart(tmp_path, capsys):
 
 def test_show_prints_a_table(capsys):
     assert run(["data", "show", "desi-dr2"]) == 0
-    assert capsys.readouterr().out.splitlines()[2].split() == ["0.295", "7.941676", "0.07609196", "DV"]
+    assert capsys.readouterr().out.splitlines()[3].split() == ["0.295", "7.941676", "0.07609196", "DV"]
 
 
 def test_get_checks_the_files(data_folder, tmp_path, monkeypatch, capsys):
