@@ -128,6 +128,25 @@ def test_three_massive_neutrinos_allow_a_low_n_eff():
     assert rms(nearly_massless[TT_EE] / massless[TT_EE] - 1).max() < 0.002
 
 
+def test_heavy_neutrinos_are_cambs():
+    derived = fr.spectrum(lcdm, {"m_nu": 1.5, "N_massive": 3}).derived
+    assert derived["theta_star"] == pytest.approx(1.07547, rel=1e-4)
+    assert derived["r_drag"] == pytest.approx(145.943, rel=1e-4)
+    assert derived["sigma8"] == pytest.approx(0.588, rel=0.006)
+
+
+def test_the_far_damping_tail_is_that_of_a_camb_that_lenses_far_enough():
+    """CAMB 2.0.5 at ACT's precision and a `lens_output_margin` of 5000. With ACT's 2050, EE is 2.7% lower."""
+    expected = [
+        [0.304275, 0.243215],
+        [3.53569e-3, 2.72658e-3],
+        [2.76914e-3, 2.25593e-3],
+        [2.31732e-10, 1.91086e-10],
+    ]
+    ours_there = ours(settings=Settings(ell_max=9000)).d_ell[[0, 2, 3, 4]][:, [7998, 8998]]
+    np.testing.assert_allclose(ours_there, expected, rtol=0.005)
+
+
 def test_closed_space_is_smooth_in_the_parameters(data):
     x = np.linspace(-1, 1, 5)
     line = spectra(lcdm, FIDUCIAL | {"Omega_k": -0.044 + 0.003 * x, "H0": 54 + 0.62 * x}, STANDARD)

@@ -12,6 +12,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.cosmology.parts.history import History, unknown_perturbations
 from friedmann.cosmology.parts.part import Call, NoSpectra, Prediction
+from friedmann.cosmology.parts.resolution import resolve
 from friedmann.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,6 +30,9 @@ PRESCRIPTION = (
     "This dark energy has p = −ρ and no perturbations in synchronous gauge. That is a prescription, not a "
     "solution of Einstein's equations: CMB results depend on the gauge."
 )
+# Of the total density: the error of a spline through every other row, beyond which the density jumps.
+_MOST_MISFIT = 5e-3
+_HARMLESS_MISFIT = 1e-4  # of that
 
 
 @dataclass(frozen=True)
@@ -94,9 +98,16 @@ class DarkEnergy(History):
         }
 
     def prepare(self, universe: "Background", call: Call) -> None:
-        density = _smooth_density(universe)
+        density = _finite_density(universe)
         if np.ptp(density) <= 1e-12:
             return
+        if (sharpness := min(_misfit(universe) / _HARMLESS_MISFIT, 100)) > 1:
+            # CLASS's integrator would stride over a short burst of pressure.
+            tolerance = float(call.settings.get("tol_perturbations_integration", 1e-5))
+            call.settings |= {
+                "tol_perturbations_integration": tolerance / sharpness,
+                "background_Nloga": 40_000,
+            }
         if self.perturbations == "ppf":
             call.tables |= density_table(density, "ppf")
         else:
@@ -137,10 +148,8 @@ def density_table(density: Array, kind: Literal["ppf", "conserved", "vacuum"]) -
     return {name: np.column_stack([LOG_A, density, *pressure])}
 
 
-def _smooth_density(universe: "Background") -> Array:
-    from scipy.interpolate import CubicSpline
-
-    density, fluids = universe.dark_energy(REDSHIFTS)[0], universe.fluids(REDSHIFTS)[0]
+def _finite_density(universe: "Background") -> Array:
+    density = universe.dark_energy(REDSHIFTS)[0]
     if not np.isfinite(density).all():
         first = REDSHIFTS[~np.isfinite(density)].min()
         raise NoSpectra(
@@ -148,11 +157,21 @@ def _smooth_density(universe: "Background") -> Array:
         )
     if not np.isfinite(universe.e(REDSHIFTS)).all():
         raise NoSpectra("H² is not positive at all times")
-    coarse = CubicSpline(LOG_A[1::2], density[1::2])(LOG_A[2::2])
-    error = abs(coarse - density[2::2]) / (fluids + abs(density))[2::2]
-    if error.max() > 5e-3:
-        where = REDSHIFTS[2::2][error.argmax()]
-        raise NoSpectra(
-            f"The dark-energy density jumps near z = {where:.2g}, so it has no pressure: smooth it"
-        )
     return np.asarray(density)
+
+
+def _misfit(universe: "Background") -> float:
+    def density(log_a: Array) -> Array:
+        return np.asarray(universe.dark_energy(np.expm1(-log_a))[0])
+
+    def allowed(log_a: Array, rho: Array) -> Array:
+        # However small it is beside the rest, PPF divides by it, so its spline must not ring through zero.
+        total = universe.fluids(np.expm1(-log_a))[0] + abs(rho)
+        return np.asarray(np.minimum(_MOST_MISFIT * total, 1 + abs(rho)))
+
+    def refusal(log_a: float) -> str:
+        return (
+            f"The dark-energy density jumps near z = {np.expm1(-log_a):.2g}, so it has no pressure: smooth it"
+        )
+
+    return resolve(density, LOG_A[1::2], allowed, refusal).misfit

@@ -8,6 +8,7 @@ import numpy as np
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.parts.dark_energy import DarkEnergy
 from friedmann.cosmology.parts.part import EVERYTHING, Call, NoSpectra
+from friedmann.cosmology.parts.resolution import Resolved, resolve
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
 from friedmann.usercode.faults import watching
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from friedmann.cosmology.background import Background
     from friedmann.cosmology.histories.field import Field, Potential, SolvedField
 
-_MOST_HALVINGS, _MOST_FIELD_VALUES = 24, 20_000
 _FROZEN, _MOST_MATTER = 1e-9, 0.5
 
 
@@ -44,7 +44,7 @@ class ScalarField(DarkEnergy):
         start, today = solved.start[0], solved.density(np.zeros(1))[0, 0]
         if not np.isfinite([start, *solved.span[0], today]).all():
             raise NoSpectra(faults[0] if faults else "The field has no solution that closes today's budget")
-        phi, potential = _along_the_path(solved)
+        phi, potential, _ = _along_the_path(solved)
         spline = make_interp_spline(phi, potential, k=5)
         call.tables["potential"] = np.column_stack([phi, potential, spline(phi, 1), spline(phi, 2)])
         call.tables["field"] = np.array([[start, today]])
@@ -109,24 +109,17 @@ class ScalarField(DarkEnergy):
             raise InputError(f"{faults[0]}. Nowhere in the prior does it reach half of today's density.")
 
 
-def _along_the_path(solved: "Field") -> tuple[Array, Array]:
-    """φ and V along the path and a little beyond, in steps that are halved until they serve."""
-    from scipy.interpolate import CubicSpline
-
+def _along_the_path(solved: "Field") -> Resolved:
+    """V along the path and a little beyond."""
     low, high = solved.span[0]
     # Many potentials end at φ = 0, so the margins keep to their side of it.
     margins = 0.02 * np.minimum(high - low, np.abs([low, high])) + 1e-4 * (high - low < 1e-4)
-    phi = np.linspace(low - margins[0], high + margins[1], 401)
-    for _ in range(_MOST_HALVINGS):
-        middles = (phi[1:] + phi[:-1]) / 2
-        potential, between = solved.potential(phi)[0], solved.potential(middles)[0]
-        if len(lost := np.append(phi[~np.isfinite(potential)], middles[~np.isfinite(between)])):
-            raise NoSpectra(f"The potential is not finite at phi = {lost[0]:.4g}, near the field")
-        rough = abs(CubicSpline(phi, potential)(middles) - between) > 1e-7 * (1 + abs(between))
-        if not rough.any():
-            return phi, potential
-        if len(phi := np.union1d(phi, middles[rough])) > _MOST_FIELD_VALUES:
-            break
-    raise NoSpectra(
-        "The potential jumps or is too rough to have the second derivative that perturbations need"
+    return resolve(
+        lambda phi: solved.potential(phi)[0],
+        np.linspace(low - margins[0], high + margins[1], 401),
+        allowed=lambda phi, potential: 1e-7 * (1 + abs(potential)),
+        refusal=lambda phi: (
+            f"The potential jumps or is not finite at phi = {phi:.4g}, near the field: smooth it"
+        ),
+        finest=lambda phi: 1e-7 * abs(phi) + 1e-20,  # a tracker starts as near to a pole as it likes
     )

@@ -8,6 +8,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.cosmology.parts.lost import lost_prior
 from friedmann.cosmology.parts.part import EVERYTHING, Call, NoSpectra, Parameter, Part, StandardPart, value
+from friedmann.cosmology.parts.resolution import resolve
 from friedmann.parameters.priors import Uniform
 from friedmann.usercode.faults import watching
 from friedmann.usercode.functions import UserFunction
@@ -25,6 +26,8 @@ _CHECKED = np.geomspace(3e-6, LAST_NEEDED_K, 701)
 _OUTLINED = np.geomspace(3e-5, 1, 96)
 _LAST_SCATTERING = 14_000  # Mpc, roughly: a feature at k shows at ℓ = k times this
 _REFINEMENTS = (1, 2, 4, 10)
+# Where the non-linear correction matters, 15 to a decade.
+_NONLINEAR_LOG_K = np.linspace(np.log(2e-3), np.log(7), 54)
 
 
 @dataclass(frozen=True)
@@ -89,9 +92,9 @@ class PrimordialFeature(Part):
     def check(self, universes: "Background") -> list[str]:
         with watching() as faults:
             ratio = self.ratio(universes, _CHECKED)
-        fault = "is negative or zero" if np.isfinite(ratio).all() else "is negative or not finite"
+        fault = "is negative" if np.isfinite(ratio).all() else "is negative or not finite"
         finding = f"The primordial P(k) of {universes.model.name} {fault} at k = {{}} /Mpc"
-        return lost_prior(~((ratio > 0) & (ratio < np.inf)), _CHECKED, finding, faults)
+        return lost_prior(~((ratio >= 0) & (ratio < np.inf)), _CHECKED, finding, faults)
 
     def outline(self, universes: "Background") -> dict[str, Array]:
         return {"ln P(k)": np.log(np.maximum(self.ratio(universes, _OUTLINED), 1e-30))}
@@ -116,7 +119,9 @@ class PrimordialFeature(Part):
                 "The primordial spectrum jumps, or has features narrower than about 0.001/Mpc: smooth it"
             )
         call.tables["primordial"] = np.column_stack([LOG_K, ratio])
-        call.settings |= _finer(next((f for f in errors if errors[f] < 0.02), _REFINEMENTS[-1]))
+        call.settings |= _finer(next((f for f in errors if errors[f] < 0.02), _REFINEMENTS[-1])) | _denser(
+            ratio
+        )
 
 
 def _finer(factor: int) -> dict[str, float]:
@@ -130,6 +135,26 @@ def _finer(factor: int) -> dict[str, float]:
         "k_per_decade_primordial": 100 * factor,
         "k_per_decade_for_pk": 15,
     }
+
+
+def _denser(ratio: Array) -> dict[str, float]:
+    """CLASS's wavenumbers for P(k), whose logarithm it interpolates."""
+    from scipy.ndimage import gaussian_filter1d
+
+    # As in native/tables.c, each wavenumber takes the mean around it, and the deepest troughs do not count.
+    log_mean = np.log(gaussian_filter1d(ratio, 60) + 1e-3)
+    misfit = resolve(
+        lambda log_k: np.interp(log_k, LOG_K, log_mean),
+        _NONLINEAR_LOG_K,
+        allowed=lambda log_k, log_ratio: 0.25,
+        refusal=lambda log_k: (
+            f"The primordial spectrum changes abruptly near k = {np.exp(log_k):.2g}/Mpc, where the non-linear "
+            "correction cannot follow it: smooth it over a factor of two in k"
+        ),
+    ).misfit
+    if misfit > 0.12:
+        return {"k_per_decade_for_pk": 30, "nonlinear_min_k_max": 6}
+    return {"k_per_decade_for_pk": 15} if misfit > 2e-3 else {}
 
 
 def _interpolation_error(ratio: Array, factor: int) -> float:

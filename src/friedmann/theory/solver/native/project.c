@@ -42,12 +42,6 @@ static double spacing(const double *x, int count, int i) {
 /* One where the steps resolve a wave, and zero before they would mistake it for a slow one. */
 static double resolved(double k, const struct instant *at) { return erfc(1.5 * (k * at->longest_step - 4.)) / 2.; }
 
-static double primordial_power(struct primordial *pm, double k) {
-  double power;
-  require(primordial_analytic_spectrum(pm, 0, 0, k, &power), pm->error_message);
-  return power;
-}
-
 /* All but the last: today adds nothing at l > 1. */
 static void find_instants(struct background *ba, struct thermodynamics *th, struct perturbations *pt) {
   double longest = 0., source = ba->conformal_age - th->tau_rec;
@@ -176,18 +170,22 @@ VECTORISED static void add_mode(const struct mode *mode, const int *l, const dou
 }
 
 /* Limber's integral: all of the lensing at high l, and at low l the part that `resolved` left out. Beyond
- * CLASS's last wavenumber the potential keeps its power law. */
-static double limber(struct perturbations *pt, struct primordial *pm, const double *log_potential, const double *log_k, int l) {
-  int count = pt->k_size[0];
+ * CLASS's last wavenumber the potential's spectrum keeps its power law. */
+static double limber(struct perturbations *pt, const double *log_power, const double *log_k, int l) {
+  int count = pt->k_size[0], last = count - 1, far = last; /* the law's ends: near ones would magnify features */
+  while (log_k[last] - log_k[far] < 0.35) far--;
   double sum = 0., weights[4];
   for (int i = 0; i < times; i++) {
     const struct instant *at = instants + i;
     if (!at->lensing_kernel) continue;
     double k = (l + 0.5) / at->sine, x = log(k), s = 0.;
-    int size = x < log_k[count - 1] ? 4 : 2, first = stencil(log_k, count, x, size, weights);
-    for (int j = 0; j < size; j++) s += weights[j] * log_potential[i * count + first + j];
+    const double *row = log_power + i * count;
+    if (x < log_k[last])
+      for (int first = stencil(log_k, count, x, 4, weights), j = 0; j < 4; j++) s += weights[j] * row[first + j];
+    else
+      s = row[last] + (x - log_k[last]) * (row[last] - row[far]) / (log_k[last] - log_k[far]);
     double share = l <= LAST_EXACT_LENSING ? 1. - pow(resolved(k, at), 2) : 1.;
-    sum += share * at->weight * pow(exp(s) * at->lensing_kernel / at->sine, 2) * primordial_power(pm, k) / (k * k * k);
+    sum += share * at->weight * pow(at->lensing_kernel / at->sine, 2) * exp(s) / (k * k * k);
   }
   return 2. * _PI_ * _PI_ * sum;
 }
@@ -215,7 +213,7 @@ struct unlensed project(struct precision *pr, struct background *ba, struct ther
   struct mode *modes = malloc(count * sizeof *modes);
   double *k = malloc(2 * count * sizeof *k), *powers = k + count;
   for (int i = 0; i < count; i++) k[i] = sqrt(q[i] * q[i] - curvature);
-  primordial_powers(k, count, powers);
+  primordial_powers(k, count, _FALSE_, powers);
   for (int i = 0; i < count; i++) {
     double k2 = q[i] * q[i] - curvature, step = i == 0 && curvature > 0. ? q[1] - q[0] : spacing(q, count, i);
     /* The norm of bessel.c's functions lacks this factor in open space. */
@@ -237,10 +235,12 @@ struct unlensed project(struct precision *pr, struct background *ba, struct ther
     free(table.nodes);
   }
 
-  double *log_potential = malloc(times * wavenumbers * sizeof *log_potential);
-  for (int i = 0; i < times * wavenumbers; i++) log_potential[i] = log(fabs(potential[i]) + DBL_MIN);
+  /* Non-linear power is smoother than either the primordial spectrum or the correction, so it is what is interpolated. */
+  double *log_power = malloc(times * wavenumbers * sizeof *log_power), primordial[wavenumbers];
+  primordial_powers(pt->k[0], wavenumbers, _TRUE_, primordial);
+  for (int i = 0; i < times * wavenumbers; i++) log_power[i] = log(pow(potential[i], 2) * primordial[i % wavenumbers] + DBL_MIN);
   for (int n = 0; n < result.count; n++) {
-    result.cl[n][PP] += limber(pt, pm, log_potential, log_k, result.l[n]);
+    result.cl[n][PP] += limber(pt, log_power, log_k, result.l[n]);
     result.cl[n][PP] *= lensing_amplitude * lensing_amplitude;
   }
   return result;

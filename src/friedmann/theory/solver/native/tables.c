@@ -41,7 +41,7 @@ static double power_law(double k) {
   return power / primordial_ratio_at(k);
 }
 
-void primordial_powers(const double *k, int count, double *powers) {
+void primordial_powers(const double *k, int count, int floored, double *powers) {
   double *x = calloc(4 * count, sizeof *x), *ratio = x + count, *missed = ratio + count, *width = missed + count, weights[4];
   for (int i = 0; i < count; i++) ratio[i] = exact_ratio(x[i] = log(k[i]));
   for (int i = 0; primordial && i < count - 1; i++) {
@@ -56,15 +56,16 @@ void primordial_powers(const double *k, int count, double *powers) {
       missed[i + 1] += u * error * step / samples;
     }
   }
-  for (int i = 0; i < count; i++) powers[i] = power_law(k[i]) * (ratio[i] + (primordial ? missed[i] / width[i] : 0.));
+  for (int i = 0; i < count; i++)
+    powers[i] = power_law(k[i]) * (primordial ? fmax(ratio[i] + missed[i] / width[i], floored ? LEAST_RATIO : -INFINITY) : 1.);
   free(x);
 }
 
 void average_primordial(int index_k, double *log_power) {
   static double *powers;
   if (!primordial) return;
-  if (!powers) primordial_powers(fo.k, fo.k_size_extra, powers = malloc(fo.k_size_extra * sizeof *powers));
-  *log_power = log(fmax(powers[index_k], LEAST_RATIO * power_law(fo.k[index_k])));
+  if (!powers) primordial_powers(fo.k, fo.k_size_extra, _TRUE_, powers = malloc(fo.k_size_extra * sizeof *powers));
+  *log_power = log(powers[index_k]);
 }
 
 /* HMcode's growth has no radiation, so dark energy before z = 49 would count for far too much in it. There
@@ -107,8 +108,27 @@ AFTER(INPUT) {
   }
 }
 
+/* The perturbations see V' and V" only at the rows of the background, which must add up to the changes in V and
+ * V'. What they miss is weighed by its effect on the metric. */
+static void require_resolved_potential(void) {
+  ErrorMsg error;
+  for (int i = 1; i < ba.bt_size; i++) {
+    const double *now = ba.background_table + i * ba.bg_size, *before = now - ba.bg_size;
+    double step = now[ba.index_bg_phi_scf] - before[ba.index_bg_phi_scf], missed[2];
+    const int orders[] = {ba.index_bg_V_scf, ba.index_bg_dV_scf, ba.index_bg_ddV_scf};
+    for (int n = 0; n < 2; n++)
+      missed[n] = fabs(now[orders[n]] - before[orders[n]] - step * (now[orders[n + 1]] + before[orders[n + 1]]) / 2.);
+    double speed = fabs(step) / (ba.loga_table[i] - ba.loga_table[i - 1]);
+    if (missed[0] + speed * missed[1] < 0.3 * pow(now[ba.index_bg_H], 2)) continue;
+    snprintf(error, sizeof error, "the field crosses a step or a kink of its potential, near phi = %.4g, too quickly "
+             "for its perturbations to follow: smooth it", now[ba.index_bg_phi_scf]);
+    require(_FAILURE_, error);
+  }
+}
+
 /* CLASS solves a field's equation afresh, and must arrive at the density that closed the budget. */
 AFTER(BACKGROUND) {
   double h_today = ba.background_table[(ba.bt_size - 1) * ba.bg_size + ba.index_bg_H];
   require(potential && !(fabs(h_today / ba.H0 - 1.) < 1e-4), "its solution for the field does not end at the model's density today");
+  if (potential) require_resolved_potential();
 }

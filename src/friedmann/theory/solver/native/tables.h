@@ -26,8 +26,8 @@ double potential_at(double phi, int order);
 double primordial_ratio_at(double k);
 
 /* The primordial power for a sum over these wavenumbers. What the table does between them is shared among
- * the nearest two, so that a step counts where it is. There is no floor. */
-void primordial_powers(const double *k, int count, double *powers);
+ * the nearest two, so that a step counts where it is. Ask for the floor to take logarithms. */
+void primordial_powers(const double *k, int count, int floored, double *powers);
 
 /* Put that in place of the logarithm at one of the wavenumbers of P(k), if there is a table. */
 void average_primordial(int index_k, double *log_power);
