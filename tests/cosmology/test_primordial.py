@@ -25,7 +25,7 @@ def test_its_parameters_are_sampled_only_with_spectra(data_folder):
 
 
 def test_a_negative_spectrum_is_named_before_any_solver_call(data_folder):
-    with pytest.raises(fr.InputError, match=r"P\(k\) of lcdm\+primordial is negative or zero at k = "):
+    with pytest.raises(fr.InputError, match=r"P\(k\) of lcdm\+primordial is negative at k = "):
         check_model(fr.define(wiggly(fr.Uniform(1.5, 2)), "planck"))
     (remark,) = (r for r in check_model(fr.define(wiggly(fr.Uniform(0, 2)), "planck")) if "P(k)" in r)
     assert float(remark.split()[-1].rstrip(".")) == pytest.approx(np.log(2), abs=0.15)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import friedmann as fr
 from friedmann.cmb.theory import requests
@@ -25,6 +26,7 @@ def cliff(width):
     ("model", "message"),
     [
         (step(0.01, 0.0, 1.0), "abruptly near k = 0.00"),
+        (lcdm.with_reionisation(lambda z: 0.97 * expit(32 - 4 * z) + 0.03 * (z < 20)), "jumps near z = 20"),
         (step(0.6, 1.0, 0.01), "abruptly near k = 0.6"),
         (fr.dark_energy(lambda z: 1 + 1e6 * (z > 1500)), "jumps near z = 1.5e"),
         (fr.potential(lambda phi: np.exp(-phi) * (1 - 0.2 * (phi > 0.1))), "jumps .* at phi = 0.1,"),
@@ -42,6 +44,7 @@ def test_a_jump_is_refused_before_any_call(model, message, monkeypatch):
         (lcdm.with_primordial(lambda k: np.exp(-((k / 0.6) ** 4))), {}),
         (lcdm.with_primordial(lambda k: 1 + 0.5 * np.sin(30 * np.log(k))), {}),
         (fr.load_model("smooth-sign-switching"), {"z_switch": 3, "eta": 20}),
+        (lcdm.with_reionisation(lambda z: np.clip(8 - z, 0, 1)), {}),
         (fr.binned_w([0, 0.3, 1]), {"w_1": -2.5, "w_2": 0}),
     ],
 )
@@ -86,5 +89,5 @@ def test_a_tracker_may_start_beside_its_pole():
 def test_a_cliff_in_a_potential_is_followed_or_refused():
     wide, narrow = (fr.spectrum(cliff(width)).tt for width in (1e-2, 3e-3))
     np.testing.assert_allclose(narrow, wide, rtol=0.005)
-    with pytest.raises(InputError, match="step or a kink of its potential, near phi = 0.(1|09)"):
+    with pytest.raises(InputError, match=r"step or a kink of its potential, near phi = 0\.(1|09)"):
         fr.spectrum(cliff(1e-4))

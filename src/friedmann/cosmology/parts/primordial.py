@@ -146,10 +146,10 @@ def _denser(ratio: Array) -> dict[str, float]:
     misfit = resolve(
         lambda log_k: np.interp(log_k, LOG_K, log_mean),
         _NONLINEAR_LOG_K,
-        allowed=lambda log_k, log_ratio: 0.25,
+        allowed=0.25,
         refusal=lambda log_k: (
-            f"The primordial spectrum changes abruptly near k = {np.exp(log_k):.2g}/Mpc, where the non-linear "
-            "correction cannot follow it: smooth it over a factor of two in k"
+            f"The primordial spectrum changes abruptly near k = {np.exp(log_k):.2g}/Mpc, where the "
+            "non-linear correction cannot follow it: smooth it over a factor of two in k"
         ),
     ).misfit
     if misfit > 0.12:

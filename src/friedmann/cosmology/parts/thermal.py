@@ -17,6 +17,7 @@ from friedmann.cosmology.parts.part import (
     StandardPart,
     value,
 )
+from friedmann.cosmology.parts.resolution import resolve
 from friedmann.parameters.priors import Uniform
 from friedmann.usercode.faults import watching
 from friedmann.usercode.functions import UserFunction
@@ -211,10 +212,13 @@ class VaryingConstants(Constants):
         if self._outside(universe, _CONSTANTS_AT).any():
             raise NoSpectra(_IN_RANGE)
         ratios = self.ratios(universe, _CONSTANTS_AT)[:, 0]
-        # Between recombination and reionisation hardly an electron is free, so a step there does no harm.
-        felt = (_CONSTANTS_AT[1:-1] < 20) | (_CONSTANTS_AT[1:-1] > 150)
-        if len(rough := np.flatnonzero(felt & (abs(np.diff(ratios, 2)) > 1e-3).any(axis=0))):
-            raise NoSpectra(f"The constants jump near z = {_CONSTANTS_AT[rough[0] + 1]:.3g}: smooth them")
+        resolve(
+            lambda z: self.ratios(universe, z)[:, 0],
+            _CONSTANTS_AT[::2],
+            # Between recombination and reionisation hardly an electron is free, so a step does no harm.
+            allowed=lambda z, ratio: np.where((z > 20) & (z < 150), np.inf, 2e-4),
+            refusal=lambda z: f"The constants jump near z = {z:.3g}: smooth them",
+        )
         super().prepare(universe, call)
         call.tables["constants"] = np.column_stack([np.log1p(_CONSTANTS_AT), *ratios])
 
@@ -297,9 +301,14 @@ class Reionisation(Part):
         if self._invalid(universe, _IONISED_AT).any():
             raise NoSpectra(_FRACTION)
         fraction = self.fraction(universe.values, z=_IONISED_AT)[0]
-        if len(rough := np.flatnonzero(abs(np.diff(fraction)) > 0.125)):
-            raise NoSpectra(
-                f"The ionised fraction jumps near z = {_IONISED_AT[rough[0]]:.3g}: smooth it over Δz = 0.2"
+        # The sources' times must follow its outline. Halving then tells a small jump from a harmless kink.
+        for error, step in ((0.02, np.inf), (1e-3, 1e-3)):
+            resolve(
+                lambda z: self.fraction(universe.values, z=z)[0],
+                _IONISED_AT[::4],
+                allowed=error,
+                refusal=lambda z: f"The ionised fraction jumps near z = {z:.2g}: smooth it over Δz = 0.2",
+                finest=step,
             )
         last = np.flatnonzero(fraction >= 0.5)[-1]
         midpoint = np.interp(0.5, fraction[[last + 1, last]], _IONISED_AT[[last + 1, last]])
