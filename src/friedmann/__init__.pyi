@@ -21,6 +21,8 @@ from .datasets.loading import load_dataset as load_dataset
 from .datasets.user.files import read_data as read_data
 from .datasets.user.likelihood import likelihood as likelihood
 from .datasets.user.own import bao_data as bao_data
+from .datasets.user.own import candle_data as candle_data
+from .datasets.user.own import distance_data as distance_data
 from .datasets.user.own import growth_data as growth_data
 from .datasets.user.own import hubble_data as hubble_data
 from .datasets.user.own import supernova_data as supernova_data

@@ -45,10 +45,12 @@ def show(data: str, /, *, json: bool = False) -> None:
     ----------
     data
         NAME[:CUT=VALUE]..., with the cuts z_min, z_max, ell_min, ell_max, only and drop.
-        Or FILE[:OPTION=VALUE]... The options are kind (hubble, bao, supernovae or growth); the
+        Or FILE[:OPTION=VALUE]... The options are kind (hubble, bao, supernovae, growth, luminosity,
+        angular, sirens, time-delays or candles); the
         columns z, value and sigma, by name or number; asymmetric (mean or max); a matrix in a file (cov,
         inv_cov, sys or corr) and cov_scale; the cuts z_min and z_max; repeats; sheet; for BAO quantity,
-        codes, rd_fid and correlation; for supernovae z_hel and scatter; and for growth quantity and fiducial.
+        codes, rd_fid and correlation; for supernovae z_hel and scatter; for growth quantity and fiducial;
+        for time-delays z_source; and for candles x, x_sigma, x_is_flux, deconvolve and label.
     json
         Print one JSON object, with the lists z, value and sigma, and the reading of a table.
     """

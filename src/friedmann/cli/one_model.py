@@ -56,7 +56,7 @@ def forecast(
     options: ProblemOptions = ProblemOptions(),
     redshifts: str | None = None,
     error: str | None = None,
-    kind: Literal["hubble", "bao", "supernovae", "growth"] | None = None,
+    kind: Literal["hubble", "bao", "supernovae", "growth", "sirens", "luminosity", "angular"] | None = None,
     survey: list[str] | None = None,
     values: Annotated[list[str] | None, Parameter(name="--set")] = None,
     mocks: int | None = None,
@@ -74,6 +74,7 @@ def forecast(
         One value or one for each redshift, in the data's unit or with %.
     kind
         What it measures. The default is hubble; bao is D_M and D_H at each redshift, and growth is fσ8.
+        The last three are D_L of gravitational waves, D_L of light, and D_A, in Mpc.
     survey
         A table or dataset whose redshifts and covariance to mock. Repeat it for more.
     values

@@ -21,7 +21,7 @@ from friedmann.theory import Predictions, Requirements
 # log₁₀ of 4π (10 pc)² in cm²: log L = log F + 0.4 μ + this.
 _AREA = np.log10(4 * np.pi * 3.0856775814913673e19**2)
 _USUAL_H0 = 70.0
-_POLYNOMIALS = 12
+_FEWEST, _POLYNOMIALS = 10, 12
 # So many numbers stay in the processor's cache.
 _BLOCK = 20_000
 
@@ -46,6 +46,13 @@ class Candles(VaryingNoise):
     modulus_sigma: Array
     priors: Mapping[str, Prior]
     x_is_flux: bool = False
+
+    def __post_init__(self) -> None:
+        if self._flow.sum() < _FEWEST or len(np.unique(self.z[self._flow])) < 3 or not np.ptp(self.x):
+            raise InputError(
+                f"{self.source.name}: fitting a relation and its scatter takes {_FEWEST} candles or more, "
+                "at several redshifts and values of x."
+            )
 
     @cached_property
     def _flow(self) -> Array:
@@ -156,6 +163,14 @@ class Candles(VaryingNoise):
             s = max(float(self._scatter(y - a - b * x, self._variance(b, 0), weights)), 0.0)
             weights = 1 / self._variance(b, s)
         return float(a), float(b), s
+
+    @property
+    def dilution(self) -> float:
+        """How far the errors of x flatten the slope, in units of its own error."""
+        _, b, s = self.rough_fit
+        weights = 1 / self._variance(b, s)
+        spread = weights @ (self.x - np.average(self.x, weights=weights)) ** 2
+        return float(abs(b) * (weights @ self.x_sigma**2) / np.sqrt(spread))
 
     def _variance(self, b: float, s: float) -> Array:
         return np.asarray(np.square([s, 1, b, 0.4 * (1 - b * self.x_is_flux)]) @ self._variances)

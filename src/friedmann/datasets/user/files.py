@@ -8,12 +8,21 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from friedmann.arrays import Array
+from friedmann.datasets.candles import Candles
 from friedmann.datasets.gaussian import GaussianData, Provenance
 from friedmann.datasets.growth import GROWTH, GROWTH_RATE
 from friedmann.datasets.scatter import ScatteredCandles
 from friedmann.datasets.supernovae import HUBBLE_FLOW, Supernovae
-from friedmann.datasets.user.names import KINDS
-from friedmann.datasets.user.own import Origin, bao_data, growth_data, hubble_data, supernova_data
+from friedmann.datasets.user.names import DISTANCE_KINDS, KINDS
+from friedmann.datasets.user.own import (
+    Origin,
+    bao_data,
+    candle_data,
+    distance_data,
+    growth_data,
+    hubble_data,
+    supernova_data,
+)
 from friedmann.datasets.user.reader import sense
 from friedmann.datasets.user.reader.clustering import fiducials, labelled
 from friedmann.datasets.user.reader.columns import Columns, header_role, kinds_named
@@ -28,20 +37,23 @@ from friedmann.tables.reading import read_table
 from friedmann.tables.table import DataTable
 
 Choice: TypeAlias = str | float | os.PathLike[str] | Mapping[int, str] | Array | None
+TableData: TypeAlias = GaussianData | Supernovae | ScatteredCandles | Candles
 
 _OWNERS = {
     **dict.fromkeys(("codes", "rd_fid", "correlation"), ("bao",)),
     **dict.fromkeys(("z_hel", "scatter"), ("supernovae",)),
     "quantity": ("bao", "growth"),
     "fiducial": ("growth",),
+    "z_source": ("time-delays",),
+    **dict.fromkeys(("x", "x_sigma", "x_is_flux", "deconvolve", "label"), ("candles",)),
 }
 _WORDS = {"asymmetric": tuple(ASYMMETRIC), "repeats": ("keep",)}
+_WORDS |= dict.fromkeys(_SWITCHES := ("x_is_flux", "deconvolve"), ("True", "False", "true", "false"))
 
 
-def read_data(
-    path: str | os.PathLike[str] | Frame, kind: str | None = None, **options: Choice
-) -> GaussianData | Supernovae | ScatteredCandles:
-    """Read a table of H(z) ("hubble"), "bao", "supernovae" or "growth", whole and right, or refuse it.
+def read_data(path: str | os.PathLike[str] | Frame, kind: str | None = None, **options: Choice) -> TableData:
+    """Read a table whole and right, or refuse it. `kind` is "hubble", "bao", "supernovae", "growth",
+    "candles", or a kind of `distance_data`.
 
     `path` is a file, a pandas DataFrame or an Astropy Table. A file holds H(z) unless `kind` says
     otherwise; a DataFrame or Table holds what its columns are named for. `facts.reading` of the result says
@@ -64,6 +76,8 @@ def read_data(
         z_hel: Supernovae: the column of heliocentric redshifts, or "none".
         scatter: Supernovae: an intrinsic scatter in magnitudes, or a name under which it is fitted.
         fiducial: Growth: the surveys' fiducial Ω_m, a column of it or of H D_A in km/s, or "none".
+        z_source: Time delays: the column of the sources' redshifts.
+        x, x_sigma: Candles: columns; the second may be "none". The rest are as for `candle_data`.
     """
     if not (is_frame(path) or isinstance(path, str | os.PathLike)):
         raise InputError(
@@ -108,7 +122,7 @@ def _require_known(where: object, kind: str | None, chosen: Mapping[str, str]) -
         raise InputError(f"{where}: give {files[0]}= or {files[1]}=, not both.")
 
 
-def _dataset(columns: Columns, matrix: Matrix | None) -> GaussianData | Supernovae | ScatteredCandles:
+def _dataset(columns: Columns, matrix: Matrix | None) -> TableData:
     table, options, found = columns.table, columns.options, measurements(columns)
     errors = next((options[option] for option in PATH_OPTIONS if option in options), table.source)
     origin = Origin(Provenance(table.name), lambda i: table.place(found.rows[i]), errors)
@@ -128,6 +142,15 @@ def _dataset(columns: Columns, matrix: Matrix | None) -> GaussianData | Supernov
                 f"{table.name} has {nearby} rows at z < {HUBBLE_FLOW}, which most analyses leave out: "
                 f":z_min={HUBBLE_FLOW} does so."
             )
+    elif columns.kind == "candles":
+        if given.pop("covariance") is not None:
+            raise columns.refusal("candles take independent errors, and no matrix.")
+        switches = {name: options[name].lower() == "true" for name in _SWITCHES if name in options}
+        x, x_sigma = (_further(columns, role, found) for role in ("x", "x_sigma"))
+        build = partial(candle_data, x=x, x_sigma=x_sigma, label=options.get("label", ""), **switches)
+    elif columns.kind in DISTANCE_KINDS:
+        sources = _further(columns, "z_source", found) if columns.kind == "time-delays" else None
+        build = partial(distance_data, kind=columns.kind, z_source=sources)
     elif set(found.quantities) <= {GROWTH, GROWTH_RATE}:
         fiducial = fiducials(columns, found.rows) if GROWTH in found.quantities else None
         if options.get("fiducial", "none") != "none" and GROWTH not in found.quantities:
@@ -141,6 +164,15 @@ def _dataset(columns: Columns, matrix: Matrix | None) -> GaussianData | Supernov
         build = partial(bao_data, quantity=found.quantities.tolist())
     source = Provenance(table.name, remarks=tuple(remarks), reading=columns.reading(_count(columns, found)))
     return build(found.z, found.values, name=replace(origin, source=source), **given)  # type: ignore[no-any-return]
+
+
+def _further(columns: Columns, role: str, found: Measurements) -> Array:
+    """A column that this kind of table must have."""
+    if (column := columns.find(role)) is not None:
+        return columns.numbers(column, role, found.rows)
+    if role == "x_sigma" and role in columns.options:
+        return 0 * found.z
+    raise columns.refusal(f"no column is recognised as {role}. Add :{role}=NAME, or the column's number.")
 
 
 def _supernova_options(columns: Columns, found: Measurements) -> dict[str, Any]:

@@ -29,11 +29,24 @@ _SCALED = {
     "H*rd": rf"h{_OVER}{_RD}{_OVER}{_FID}|hz?",
 }
 _ANY_VALUE = r"value(?:atz)?|measured|measurement|mean"
+_LUMINOSITY = r"(?:dl|dlum|luminositydistance)z?(?:obs)?"
 _VALUES = {
     "hubble": r"(?:h|hz|hubble(?:parameter|rate)?(?:hz?)?)(?:obs|data|val|value)?(?:zi?|i)?",
     "bao": "|".join([*_QUANTITIES.values(), *_SCALED.values(), rf"rordv{_OVER}{_RD}"]),
     "supernovae": r"(?:mu|m|mb|mbcorr|mag|magnitude|(?:distance)?modulus|distmod)z?(?:obs)?",
     "growth": f"{_QUANTITIES[GROWTH]}|{_GROWTH_RATE}",
+    "luminosity": _LUMINOSITY,
+    "sirens": rf"{_LUMINOSITY}|dl?gw",
+    "angular": r"(?:da|dd|angular(?:diameter)?distance)z?(?:obs)?",
+    "time-delays": r"d(?:d|delta|δ)t|timedelaydistance",
+    "candles": r"log(?:10)?(?:f|flux|fluence)",
+}
+# What the kinds that are distances in Mpc measure.
+DISTANCE_KINDS = {"luminosity": "DL", "sirens": "DL_GW", "angular": "DA", "time-delays": "Ddt"}
+# Names that have a role in one kind alone.
+_OWN = {
+    "time-delays": {"z": "z(?:d|l|lens)", "z_source": "z(?:s|src|source)"},
+    "candles": {"x": "x", "x_sigma": "(?:e|d|err|sigma)x|x(?:err(?:or)?|sigma)"},
 }
 KINDS = tuple(_VALUES)
 _OTHERS = {
@@ -129,4 +142,5 @@ def usual_role(kind: str, name: str) -> str | None:
         return "value"
     if error_name(kind, name):
         return "sigma"
-    return next((role for role, pattern in _OTHERS.items() if re.fullmatch(pattern, plain)), None)
+    roles = *_OWN.get(kind, {}).items(), *_OTHERS.items()
+    return next((role for role, pattern in roles if re.fullmatch(pattern, plain)), None)

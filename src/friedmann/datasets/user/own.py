@@ -1,7 +1,7 @@
 """A user's own measurements, checked and made into a dataset."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from friedmann.arrays import Array
 from friedmann.cosmology.background import SPEED_OF_LIGHT
 from friedmann.cosmology.standard import STANDARD
+from friedmann.datasets.candles import Candles
+from friedmann.datasets.distances import Distances, described, lenses
 from friedmann.datasets.gaussian import (
     BAO_QUANTITIES,
     AcousticScales,
@@ -23,8 +25,9 @@ from friedmann.datasets.growth import GROWTH, GROWTH_RATE, Clustering, GrowthRat
 from friedmann.datasets.noise import Noise, correlated_noise
 from friedmann.datasets.scatter import ScatteredCandles
 from friedmann.datasets.supernovae import Supernovae, compress, rough_modulus
-from friedmann.datasets.user.names import quantity_named
-from friedmann.errors import InputError
+from friedmann.datasets.user.names import DISTANCE_KINDS, quantity_named
+from friedmann.errors import InputError, unknown_name
+from friedmann.parameters.priors import Uniform
 from friedmann.storage import fingerprint
 from friedmann.tables.cells import to_number
 from friedmann.tables.files import MOST_ROWS
@@ -38,6 +41,8 @@ UNITS = {"H": RATE, "magnitude": "mag", "H*rd": "km/s", "theta": "deg"}
 _LARGEST_BAO = 200
 # In magnitudes. Quasars scatter by 1.5 about the Hubble diagram, and placeholders such as 0 and −99 by more.
 _FURTHEST_CANDLE = 10
+# In dex: the relations in use scatter by 0.2 to 0.5.
+_WIDEST_SCATTER = 2
 
 
 def rough_value(quantities: Array, z: Array) -> Array:
@@ -260,6 +265,95 @@ def supernova_data(
     form, labels = compress(z, z_hel, value, np.full(len(z), np.nan), noise), [str(each) for each in names]
     candles = Supernovae(origin.source, digest, form, lambda: noise, lambda: labels)
     return candles if fixed is not None else ScatteredCandles(candles, str(scatter))
+
+
+def distance_data(
+    z: ArrayLike,
+    value: ArrayLike,
+    sigma: ArrayLike | None = None,
+    *,
+    kind: str,
+    z_source: ArrayLike | None = None,
+    covariance: ArrayLike | None = None,
+    name: str | Origin = "distances",
+) -> Distances:
+    """Distances in Mpc, with Gaussian errors.
+
+    `kind` is "luminosity" for D_L of light, "sirens" for that of gravitational waves, "angular" for D_A, or
+    "time-delays" for D_Δt of lenses at `z` with sources at `z_source`.
+    """
+    origin, is_planned = _origin(name), not np.ndim(value) and np.ndim(z)
+    if kind not in DISTANCE_KINDS:
+        raise unknown_name("kind", kind, DISTANCE_KINDS)
+    z, value, noise = _checked(z, value, sigma, covariance, origin, "Mpc")
+    origin.require(z > 0, z, "z", "it must be positive")
+    if (z_source is None) == (kind == "time-delays"):
+        raise InputError(f"{origin.source.name}: time delays need z_source, and no other distances take it.")
+    across, sources = rough_distances(z)[0], np.full(len(z), np.nan)
+    usual = SPEED_OF_LIGHT / 70 * across * (1 / (1 + z) if kind == "angular" else 1 + z)
+    if z_source is not None:
+        sources = _column(z_source, "z_source", len(z), origin)
+        origin.require((z < sources) & (sources <= HIGHEST_LATE_Z), sources, "z_source", "it must exceed z")
+        usual /= (1 + z) * (1 - across / rough_distances(sources)[0])
+    near = (np.abs(np.log(np.abs(value / usual) + 1e-9)) < np.log(4)) & (value > 0)
+    near |= np.abs(value - usual) < 5 * noise.sigma
+    rule = "that is over 4 times off ΛCDM's. Check the row, the kind, and that the unit is Mpc"
+    origin.require(near | is_placeholder(value) | bool(is_planned), value, "the distance", rule)
+    kinds, source = np.full(len(z), DISTANCE_KINDS[kind]), replace(origin.source, objects=lenses(z, sources))
+    return Distances(source, z, value, noise, np.array(described(kinds, sources)), kinds, sources)
+
+
+def candle_data(
+    z: ArrayLike,
+    value: ArrayLike,
+    sigma: ArrayLike,
+    *,
+    x: ArrayLike,
+    x_sigma: ArrayLike,
+    x_is_flux: bool = False,
+    deconvolve: bool | None = None,
+    label: str = "",
+    name: str | Origin = "candles",
+) -> Candles:
+    """Candles with log₁₀ L = intercept + slope x, and a scatter about that. All three are fitted.
+
+    Args:
+        value: log₁₀ of the flux F in cgs units, where L = 4π D_L² F.
+        x_is_flux: Whether x is log₁₀ of a flux too, which the relation takes as a luminosity.
+        deconvolve: Whether to correct for errors that widen the spread of x. Say so where that matters.
+        label: An ending for the parameters' names, as in slope_LABEL.
+    """
+    origin = _origin(name)
+    z, value, noise = _checked(z, value, sigma, None, origin)
+    x, x_sigma = _column(x, "x", len(z), origin), _column(x_sigma, "the error of x", len(z), origin)
+    origin.require(z > 0, z, "z", "it must be positive")
+    origin.require(x_sigma >= 0, x_sigma, "the error of x", "it cannot be negative")
+    for what, column in (("log F", value), ("x", x)):
+        rule = "that is over 10 from the median. Give logarithms, and remove any placeholder"
+        origin.require(np.abs(column - np.median(column)) < 10, column, what, rule)
+    if label and not f"_{label}".isidentifier():
+        raise InputError(f"{origin.source.name}: a label has letters, digits and _ alone, unlike {label!r}.")
+    data = Candles(origin.source, z, value, noise.sigma, x, x_sigma, np.nan * z, 0 * z, {}, x_is_flux)
+    if 0 < np.ptp(value) < 1e-3 or data.rough_fit[2] > 0.75 * _WIDEST_SCATTER:
+        raise InputError(
+            f"{origin.source.name} follows no linear relation. Give log₁₀ of the flux, and of x."
+        )
+    if deconvolve is None and data.dilution > 1:
+        raise InputError(
+            f"{origin.source.name}: the errors of x flatten the slope by about {data.dilution:.1f}σ, and so "
+            "bias the distances. Set deconvolve=True to correct that, or False to fit as most papers do."
+        )
+    data = data.deconvolved() if deconvolve else data
+    # The priors are wide, and hold the fit whatever the units are.
+    intercept, slope = round(data.rough_fit[0]), round(data.rough_fit[1])
+    reach = round(5 + 4 * abs(np.mean(x) + 57 * x_is_flux))
+    priors = (
+        Uniform(intercept - reach, intercept + reach),
+        Uniform(slope - 3, slope + 3),
+        Uniform(0, _WIDEST_SCATTER),
+    )
+    names = (term + f"_{label}" * bool(label) for term in ("intercept", "slope", "scatter"))
+    return replace(data, priors=dict(zip(names, priors, strict=True)))
 
 
 def _fixed_scatter(scatter: str, origin: Origin) -> float | None:

@@ -8,8 +8,8 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.datasets.gaussian import GaussianData
 from friedmann.datasets.supernovae import Supernovae
-from friedmann.datasets.user.names import KINDS
-from friedmann.datasets.user.own import bao_data, growth_data, hubble_data, supernova_data
+from friedmann.datasets.user.names import DISTANCE_KINDS, KINDS
+from friedmann.datasets.user.own import bao_data, distance_data, growth_data, hubble_data, supernova_data
 from friedmann.errors import InputError, unknown_name
 from friedmann.parameters.priors import parse_number
 from friedmann.tables.files import MOST_ROWS
@@ -27,6 +27,10 @@ def planned_survey(
     """
     if kind not in KINDS:
         raise unknown_name("kind", kind, KINDS)
+    if kind in ("time-delays", "candles"):
+        raise InputError(
+            f"Redshifts and errors do not describe {kind}. Give a table: --survey FILE:kind={kind}."
+        )
     z, texts = _redshifts(redshifts), [text.strip() for text in error.split(",")]
     if len(texts) not in (1, len(z)):
         raise InputError(f"Give one error, or one for each of the {len(z):,} redshifts, not {len(texts):,}.")
@@ -39,6 +43,8 @@ def planned_survey(
     def survey(sigma: Any) -> GaussianData:
         if kind == "hubble":
             return hubble_data(z, 1, sigma, name=_NAME)
+        if kind in DISTANCE_KINDS:
+            return distance_data(z, 1, sigma, kind=kind, name=_NAME)
         if kind == "growth":
             return growth_data(z, 1, sigma, name=_NAME)
         return bao_data(z.repeat(2), 1, sigma, quantity=["DM", "DH"] * len(z), name=_NAME)

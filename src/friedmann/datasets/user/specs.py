@@ -10,6 +10,7 @@ PATH_OPTIONS = ("cov", "inv_cov", "sys", "corr")
 OPTIONS = (
     *("kind", "z", "value", "sigma", "asymmetric", *PATH_OPTIONS, "z_min", "z_max", "repeats", "sheet"),
     *("quantity", "codes", "rd_fid", "correlation", "z_hel", "scatter", "fiducial", "cov_scale"),
+    *("z_source", "x", "x_sigma", "x_is_flux", "deconvolve", "label"),
 )
 CUTS = ("z_min", "z_max", "ell_min", "ell_max", "only", "drop")
 # `data show` says this above a table that is not the whole likelihood.

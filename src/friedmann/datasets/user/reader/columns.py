@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.datasets.user.names import KINDS, error_name, is_value, usual_role
+from friedmann.datasets.user.names import DISTANCE_KINDS, KINDS, error_name, is_value, usual_role
 from friedmann.errors import InputError
 from friedmann.tables.cells import plain_name, to_number
 from friedmann.tables.layout import loose_numbers
@@ -17,6 +17,7 @@ from friedmann.tables.table import DataTable
 from friedmann.tables.units import conversion
 
 VALUE_NAMES = {"hubble": "H", "bao": "the value", "supernovae": "the magnitude", "growth": "the value"}
+VALUE_NAMES |= {**DISTANCE_KINDS, "candles": "log F"}
 _MEANINGS = {"z": "the redshift", "value": "the measured value", "sigma": "the error"}
 _NEEDED = {
     "z": "the redshift itself",
@@ -25,6 +26,8 @@ _NEEDED = {
     "bao": "a BAO distance",
     "supernovae": "a standardised magnitude or distance modulus",
     "growth": "fσ8",
+    **dict.fromkeys(DISTANCE_KINDS, "the distance"),
+    "candles": "log₁₀ of the flux",
 }
 _SIDE_BY_SIDE = (
     "it seems to be two tables side by side. Give it a header that names every column, and the two halves "
@@ -82,7 +85,8 @@ class Columns:
     @cached_property
     def claimed(self) -> set[int | None]:
         """The columns that the user names."""
-        choices = [self.options.get(role, "") for role in ("z", "value", "sigma", "fiducial", "correlation")]
+        roles = "z", "value", "sigma", "fiducial", "correlation", "z_source", "x", "x_sigma"
+        choices = [self.options.get(role, "") for role in roles]
         return {
             self.table.find(part) for choice in choices if choice for part in (choice, *choice.split("+"))
         }
@@ -251,5 +255,5 @@ class Columns:
 
 def kinds_named(table: DataTable) -> list[str]:
     """The kinds of data whose values the header names, the narrower first."""
-    kinds = ("hubble", "supernovae", "growth", "bao")
+    kinds = ("hubble", "supernovae", "growth", "time-delays", "bao", "luminosity")
     return [kind for kind in kinds if any(is_value(kind, plain_name(name)) for name in table.names)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.datasets.user.names import Quantity
+from friedmann.datasets.user.names import DISTANCE_KINDS, Quantity
 from friedmann.datasets.user.own import UNITS
 from friedmann.datasets.user.reader import clustering
 from friedmann.datasets.user.reader.columns import VALUE_NAMES, Columns
@@ -16,7 +16,7 @@ from friedmann.tables.cells import to_number
 from friedmann.tables.units import RATE, conversion, is_unit, usual_spelling
 
 _OTHER_RATE = re.compile(r"\b(in|of|[uU]nits?:)\W+((h|100)\W+km|1/Gyr|Gyr\W*1)")
-_SOLE = {"hubble": "H", "supernovae": "magnitude"}
+_SOLE = {"hubble": "H", "supernovae": "magnitude", **DISTANCE_KINDS, "candles": "log F"}
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _read(
     scale: Array = np.ones(len(rows))
     if columns.kind not in _SOLE:
         quantities, scale = clustering.unscaled(columns, rows, z[rows], numbers, quantities, stated)
-    wanted = [_unit_of(quantity) for quantity in quantities]
+    wanted = ["Mpc" if columns.kind in DISTANCE_KINDS else _unit_of(quantity) for quantity in quantities]
 
     def factor(source: int) -> Array:
         """An error without a unit of its own has that of the value."""

@@ -8,7 +8,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.datasets.growth import GROWTH, GROWTH_RATE
 from friedmann.datasets.supernovae import rough_modulus
-from friedmann.datasets.user.names import is_value
+from friedmann.datasets.user.names import DISTANCE_KINDS, is_value
 from friedmann.datasets.user.own import is_placeholder, rough_value
 from friedmann.datasets.user.reader.clustering import printed
 from friedmann.datasets.user.reader.columns import Columns
@@ -48,6 +48,8 @@ def require_measurements(columns: Columns, found: Measurements) -> None:
     _require_no_parts(columns, found)
     if is_placeholder(found.values) or not (measured := found.z > 0).any():
         return
+    if columns.kind in (*DISTANCE_KINDS, "candles"):
+        return  # their builders know what they can be
     z = found.z.clip(1e-9, 1e3)
     if columns.kind == "supernovae":
         if 4 * np.ptp(found.values) < np.ptp(rough_modulus(z[measured])) > _LEAST_RISE:

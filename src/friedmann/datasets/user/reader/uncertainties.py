@@ -256,4 +256,5 @@ def _converted(
             f"{table.source}: {table.label(column)} is in %, which may be of the distance or of the flux. "
             "Give it in magnitudes: 1% of the distance is 0.0217."
         )
-    return np.asarray(table.numbers(column, rows) * np.abs(values) / 100)
+    whole = 1 / np.log(10) if kind == "candles" else np.abs(values)  # their values are log₁₀ of the flux
+    return np.asarray(table.numbers(column, rows) * whole / 100)
