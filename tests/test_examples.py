@@ -10,6 +10,7 @@ import pytest
 EXPECTED = {
     # From quadratures and ODE solutions that share no code with the package but its data.
     "deceleration": {"q0": (-0.367, 0.006), "q1": (0.779, 0.025), "χ² min": (22.56, 0.015)},
+    "drift": {"drift": (-0.240, 0.006)},
     "emergent": {"delta =": (-1.10, 0.025), "ln B =": (1.84, 0.04)},
     "equation_of_state": {"w0": (-0.7905, 0.004), "χ² min": (29.97, 0.015)},
     "from_the_past": {"Omega_m": (0.3022, 0.0005), "rate": (0.313, 0.014)},

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from friedmann.cosmology.model import Model
-from friedmann.cosmology.parts.part import EVERYTHING, Defaults, Fit
+from friedmann.cosmology.parts.part import EVERYTHING, PREDICTIONS, Defaults, Fit
 from friedmann.cosmology.parts.registry import SCALES, SWITCHES
 from friedmann.cosmology.standard import STANDARD
 from friedmann.datasets.dataset import Dataset
@@ -209,7 +209,8 @@ def _why_unused(model: Model, name: str, known: set[str], wanted: Defaults) -> s
     if name in SWITCHES:
         if "growth" in SWITCHES[name].changes:
             return f"{name} alters only the growth of structure. Add data such as gold-2018."
-        return f"{name} alters nothing that these data measure. Add data such as planck."
+        changed = " and ".join(PREDICTIONS[each] for each in sorted(SWITCHES[name].changes))
+        return f"{name} alters only {changed}, which these data do not measure."
     if name in known:
         return f"{name} is not a parameter of {model.name} here. It has {', '.join(wanted)}."
     return str(model.unknown_parameter(name, wanted))

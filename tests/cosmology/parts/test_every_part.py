@@ -20,10 +20,16 @@ from friedmann.theory.spectra import parameter_names, requests
 
 POINT = {"H0": 67.5, "Omega_m": 0.31, "omega_b": 0.0223, "omega_cdm": 0.12, "hrd": 100, "sigma8": 0.8}
 POINT |= {"logA": 3.04, "n_s": 0.96, "tau": 0.055, "w0": -0.9, "wa": -0.2, "lambda_phi": 0.7, "A_planck": 1}
+POINT |= {"M_B": -19.4, "intercept_hii": 33.4, "slope_hii": 4.8, "scatter_hii": 0.1}
 DATA = {
     "H": "chronometers",
     "BAO": "desi-dr2",
     "supernovae": "union3",
+    "Cepheids": "pantheon+sh0es",
+    "candles": "hii-galaxies",
+    "lenses": "h0licow",
+    "masers": "megamasers",
+    "siren": "gw170817",
     "growth": "gold-2018",
     "horizon": derived_prior("theta_star", fr.Gaussian(1.04, 1e-3), fr.load_model("lcdm")),
     "compressed": "planck-distance",
@@ -31,6 +37,8 @@ DATA = {
     "spectra": "planck",
 }
 DISTANCES = {"H", "BAO", "supernovae", "growth", "horizon", "compressed", "spectra"}
+LIGHT = {"supernovae", "Cepheids", "candles"}
+DISTANCES |= {*LIGHT, "lenses", "masers"}
 SUMMARIES = {"compressed", "BBN"}
 
 
@@ -49,6 +57,13 @@ def freed(name, on, off, changes, refused=(), role=""):
     return Case(lambda model: model + name, {name: (on, off)}, set(changes), set(refused), role)
 
 
+def dimmed(applies_to, eta, name, changes, refused=()):
+    def add(model):
+        return model.with_luminosity(eta, applies_to=applies_to, **{name: PRIOR})
+
+    return Case(add, {name: (0.1, 0)}, changes, set(refused))
+
+
 PRIOR = fr.Uniform(-1, 9)
 CASES = {
     "Omega_k": freed("Omega_k", 0.02, 0, DISTANCES),
@@ -61,6 +76,14 @@ CASES = {
     "Y_He": freed("Y_He", 0.3, None, {"horizon", "spectra"}, SUMMARIES),
     "m_e": freed("m_e", 1.02, 1, {"horizon", "spectra"}, SUMMARIES, "constants"),
     "alpha_em": freed("alpha_em", 1.01, 1, {"horizon", "spectra"}, SUMMARIES, "constants"),
+    "eps_duality": freed("eps_duality", 0.1, 0, LIGHT),
+    "ruler_scale": freed("ruler_scale", 1.05, 1, {"BAO"}),
+    "opacity": dimmed("light", lambda z, dust: 1 + dust * z, "dust", LIGHT),
+    "evolution": dimmed("supernovae", lambda z, aging: 1 + aging * z, "aging", LIGHT - {"candles"}),
+    "friction": dimmed("gravitational waves", lambda z, nu: (1 + z) ** nu, "nu", {"siren"}),
+    "photon loss": dimmed(
+        "light and the CMB", lambda z, loss: 1 + loss * z, "loss", LIGHT, {"horizon", "spectra", *SUMMARIES}
+    ),
     "gravity": Case(
         lambda model: model.with_gravity(lambda z, g: 1 + g / (1 + z), g=PRIOR),
         {"g": (0.3, 0)},
@@ -137,6 +160,8 @@ COMBINATIONS += [("lcdm", pair) for pair in combinations(CASES, 2) if compatible
 @pytest.mark.parametrize("kind", DATA)
 def test_each_part_acts_or_has_no_effect_or_is_refused(kind):
     for base, names in COMBINATIONS:
+        if len(names) > 1 and not any(kind in CASES[name].changes | CASES[name].refused for name in names):
+            continue  # each has been shown to leave these data alone
         together = outcome(base, names, kind)
         assert (together is None) == any(kind in CASES[name].refused for name in names), (base, names)
         for name in names if together is not None else ():
