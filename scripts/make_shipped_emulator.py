@@ -24,9 +24,9 @@ from friedmann.theory.solver.request import Spectrum
 from friedmann.theory.spectra import complete, requests
 
 # For each set of universes: how many there are, and their scatter.
-SETS = {"wide": (300, 1.0), "narrow": (30, 0.8)}
+SETS = {"wide": (300, 1.0), "narrow": (30, 0.8), "low tau": (8, 0.6)}
 # For each precision: its settings and its universes.
-TIERS = {"standard": (precision.STANDARD, ["wide", "narrow"]), "high": (precision.HIGH, ["narrow"])}
+TIERS = {"standard": (precision.STANDARD, ["wide", "low tau", "narrow"]), "high": (precision.HIGH, ["narrow"])}
 # The data that weigh the errors.
 DATA = ["planck", "act-planck-spt-lensing"]
 # CLASS joins its own multipoles by splines, far further apart than these.
@@ -75,6 +75,8 @@ def universe(name, number):
         model, values = dark_energy(rng, width)
         extra = rng.normal(0, 0.3 * width) * (rng.random() < 0.3)  # N_eff, along Planck's degeneracy
         tau = 0.057 + width * rng.uniform(-0.035, 0.045)
+        if name == "low tau":  # posteriors reach the end of its prior
+            tau = 0.01 + 0.0015 * number
         theta = rng.normal(1.0411 - 0.0023 * extra, 0.0008 * width)
         values |= {
             "omega_b": rng.normal(0.0224 + 0.0009 * extra, 0.0004 * width),
