@@ -26,7 +26,10 @@ from friedmann.theory.spectra import complete, requests
 # For each set of universes: how many there are, and their scatter.
 SETS = {"wide": (300, 1.0), "narrow": (30, 0.8), "low tau": (8, 0.6)}
 # For each precision: its settings and its universes.
-TIERS = {"standard": (precision.STANDARD, ["wide", "low tau", "narrow"]), "high": (precision.HIGH, ["narrow"])}
+TIERS = {
+    "standard": (precision.STANDARD, ["wide", "low tau", "narrow"]),
+    "high": (precision.HIGH, ["narrow"]),
+}
 # The data that weigh the errors.
 DATA = ["planck", "act-planck-spt-lensing"]
 # CLASS joins its own multipoles by splines, far further apart than these.

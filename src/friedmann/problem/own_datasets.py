@@ -45,3 +45,4 @@ def _required(needs: Requirements, predictions: Predictions) -> Iterator[Array]:
     if needs.growth:
         yield predictions.f_sigma8(np.array([needs.z_max])) if needs.z_max else predictions.sigma8[:, None]
     yield from map(predictions.band_powers, needs.windows)
+    yield from (predictions.output(each.name).reshape(len(predictions), -1) for each in needs.outputs)

@@ -9,6 +9,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.cosmology.parts.part import Carrier, Prediction
 from friedmann.errors import InputError, unknown_name
+from friedmann.theory.outputs import Output
 
 SPECTRUM_NAMES = ("TT", "TE", "EE", "BB", "PP")
 CARRIERS: tuple[Carrier, ...] = get_args(Carrier)
@@ -57,9 +58,10 @@ class Requirements:
         z_max: The highest late-time redshift that is used.
         H0: The absolute scale of distances.
         r_d: The sound horizon at the drag epoch: computed with `early`, and otherwise sampled as h r_d.
-        early: Radiation, neutrinos, omega_b and omega_cdm. Windows imply it.
-        growth: σ8 and fσ8(z). With windows σ8 is the solver's, and otherwise it is sampled.
+        early: Radiation, neutrinos, omega_b and omega_cdm. The solver implies it.
+        growth: σ8 and fσ8(z). With the solver σ8 is its own, and otherwise it is sampled.
         windows: Band powers of the CMB spectra.
+        outputs: Whatever else CLASS must give.
         further: Predictions that none of these imply, such as "compressed" for the CMB's summaries.
         carriers: Those of CARRIERS whose luminosity distances are used.
         rate_only: Whether `growth` is needed only as the rate f, which has no σ8.
@@ -71,6 +73,7 @@ class Requirements:
     early: bool = False
     growth: bool = False
     windows: tuple[Windows, ...] = ()
+    outputs: tuple[Output, ...] = ()
     further: frozenset[Prediction] = frozenset()
     carriers: tuple[Carrier, ...] = ()
     rate_only: bool = False
@@ -82,7 +85,7 @@ class Requirements:
     @property
     def solver(self) -> bool:
         """Whether these need CLASS, or its emulator."""
-        return bool(self.windows)
+        return bool(self.windows or self.outputs)
 
     @property
     def predictions(self) -> frozenset[Prediction]:
@@ -101,7 +104,7 @@ class Requirements:
         """All that several datasets require, with what that implies."""
         parts = tuple(parts)
         windows = tuple(dict.fromkeys(each for part in parts for each in part.windows))
-        early = bool(windows) or any(part.early for part in parts)
+        early = any(part.early or part.solver for part in parts)
         return cls(
             z_max=max((part.z_max for part in parts), default=0.0),
             H0=early or any(part.H0 for part in parts),
@@ -110,6 +113,7 @@ class Requirements:
             growth=any(part.growth for part in parts),
             rate_only=any(part.rate_only for part in parts) and not any(part.sigma8 for part in parts),
             windows=windows,
+            outputs=tuple(dict.fromkeys(each for part in parts for each in part.outputs)),
             further=frozenset().union(*(part.predictions for part in parts)),
             carriers=tuple(dict.fromkeys(each for part in parts for each in part.carriers)),
         )

@@ -1,5 +1,5 @@
 import pickle
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ import pytest
 from friedmann.cosmology.functions import dark_energy
 from friedmann.cosmology.models.catalogue import cpl, lcdm
 from friedmann.cosmology.sound_horizon import drag_horizon
+from friedmann.datasets.dataset import Metadata
 from friedmann.errors import InputError
 from friedmann.inference.weights import effective_size, log_mean, moments, normalised
 from friedmann.jobs.fit import emulate
@@ -14,6 +15,7 @@ from friedmann.jobs.profile import profile
 from friedmann.problem.define import define
 from friedmann.problem.model_check import check_model
 from friedmann.problem.solve import solve
+from friedmann.theory import Requirements
 from friedmann.theory.emulator.checks import Verifier
 from friedmann.theory.emulator.journal import Journal
 from friedmann.theory.emulator.likelihood import SolverLikelihood
@@ -210,6 +212,44 @@ def test_a_profile_is_checked_against_the_solver(toy, monkeypatch):
     (check,) = confirmed(emulated, lambda _: (None, np.vstack([inside, inside[:1] * 1.00001])), "the ends")[1]
     assert not check.passed
     assert "1 of 6 calls failed" in check.detail
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """A kind of output that the package does not know: an array that the toy writes."""
+
+    name, size, typical = "peaks", 3, np.array([5730.0, 2590, 2540])
+
+    def ask(self, settings):
+        return settings
+
+    def encode(self, results, predictions):
+        return np.log([each.arrays["peaks"] for each in results] / self._estimate(predictions)) / 0.005
+
+    def decode(self, learnt, predictions):
+        return np.exp(0.005 * learnt) * self._estimate(predictions)
+
+    def _estimate(self, predictions):
+        return np.outer(np.exp(predictions.values["logA"] - 3.045), self.typical)
+
+
+class MeasuredPeaks:
+    facts = Metadata("peaks", 3, "peaks", 0.0, 3, Requirements(outputs=(Peaks(),)))
+
+    def chi2(self, predictions):
+        return (((predictions.output("peaks") / Peaks.typical - 1) / 0.005) ** 2).sum(axis=1)
+
+    def panels(self, predictions):
+        return []
+
+
+@pytest.mark.parametrize("others", [[], ["planck-tt"]])
+def test_a_new_kind_of_output_is_emulated_with_or_without_band_powers(toy, others):
+    fixed = {"omega_b": 0.0224, "n_s": 0.966, "H0": 67.3, "tau": 0.055}
+    priors = {"omega_cdm": "0.11:0.13", "logA": "2.9:3.2"}
+    emulated = emulate(define("lcdm", [MeasuredPeaks(), *others], priors=priors, fixed=fixed))
+    universes = emulated.predictions(samples_of(emulated))
+    np.testing.assert_allclose(universes.output("peaks"), toy(universes)[0][:, 0, [218, 535, 808]], rtol=5e-4)
 
 
 @dark_energy

@@ -44,7 +44,7 @@ class Blocks:
 
     @classmethod
     def of(cls, needs: Requirements) -> "Blocks":
-        outputs = DERIVED
+        outputs = (*DERIVED, *needs.outputs)
         if len({output.name for output in outputs}) < len(outputs):
             raise InputError(f"Two outputs share a name: {', '.join(output.name for output in outputs)}.")
         return cls(tuple(map(Bands, needs.windows)), outputs)
