@@ -34,6 +34,6 @@ def test_methods_that_disagree_fail_and_so_do_their_stored_results(tmp_path, cap
 def test_evidences_must_agree_too_but_not_with_a_method_that_failed(shift, passed):
     first, second = (exact.infer(gaussian(2, 0.5).target, seed, ess=1000) for seed in (0, 1))
     second = replace(second, method="other", log_evidence=second.log_evidence + shift)
-    verdicts = [(each.checks[-1].name, each.passed) for each in cross_checked([first, second])]
-    assert verdicts == [("methods agree", passed)] * 2
-    assert cross_checked([first, replace(second, checks=(Check("own", False, ""),))])[0] is first
+    verdicts = [cross_checked(each, [first, second]).checks[-1] for each in (first, second)]
+    assert [(check.name, check.passed) for check in verdicts] == [("methods agree", passed)] * 2
+    assert cross_checked(first, [first, replace(second, checks=(Check("own", False, ""),))]) is first

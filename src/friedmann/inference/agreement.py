@@ -50,39 +50,29 @@ def agreement_check(
     name: str, found: Mapping[str, Estimate], better: Mapping[str, Estimate], ess: float, source: str
 ) -> Check:
     """Compare a network with `better` estimates, worth `ess` samples. Calibration passes a vague network."""
-    pair = (Moments.of_estimates(each[n] for n in found if n in better) for each in (found, better))
-    passed, gaps = agreement(next(pair), next(pair), OF_A_NETWORK, ess)
+    ours, theirs = (Moments.of_estimates(each[n] for n in found if n in better) for each in (found, better))
+    passed, gaps = agreement(ours, theirs, OF_A_NETWORK, ess)
     advice = " Narrow the priors, or use more simulations."
     return Check(name, passed, f"The network differs from {source} by {gaps}." + advice * (not passed))
 
 
-def cross_checked(posteriors: Sequence[Posterior]) -> list[Posterior]:
-    """Each method's posterior, checked against every other that has passed its own checks."""
+def _methods_agree(*pair: Posterior) -> tuple[bool, str]:
+    # A network's error is measured in the widths of the method that has seen the likelihood.
+    rough, exact = sorted(pair, key=lambda each: (each.log_posterior is not None, each.method))
+    found, reference = (
+        Moments.of_estimates([p[n] for n in p.sampled], p.log_evidence) for p in (rough, exact)
+    )
+    tolerances = OF_A_NETWORK if rough.log_posterior is None else BETWEEN_SAMPLERS
+    return agreement(found, reference, tolerances, min(each.ess or np.inf for each in pair))
 
-    def checked(own: Posterior) -> Posterior:
-        verdicts = {}
-        for other in posteriors:
-            if other is not own and other.passed and own.sampled:
-                # A network's error is measured in the widths of the method that has seen the likelihood.
-                rough, exact = sorted(
-                    (own, other), key=lambda each: (each.log_posterior is not None, each.method)
-                )
-                pair = (
-                    Moments.of_estimates([p[n] for n in p.sampled], p.log_evidence) for p in (rough, exact)
-                )
-                tolerances = OF_A_NETWORK if rough.log_posterior is None else BETWEEN_SAMPLERS
-                ess = min(each.ess or np.inf for each in (own, other))
-                verdicts[method_title(other)] = agreement(next(pair), next(pair), tolerances, ess)
-        if not verdicts:
-            return own
-        passed = all(agrees for agrees, _ in verdicts.values())
-        detail = "It differs " + "; and ".join(
-            f"from {title} by {gaps}" for title, (_, gaps) in verdicts.items()
-        )
-        advice = (
-            " One of them is wrong, and may have missed a mode. Compare their corner plots, and other seeds."
-        )
-        check = Check("methods agree", passed, f"{detail}." + advice * (not passed))
-        return replace(own, checks=(*own.checks, check))
 
-    return list(map(checked, posteriors))
+def cross_checked(own: Posterior, posteriors: Sequence[Posterior]) -> Posterior:
+    """With a check against each other method's posterior that has passed its own checks."""
+    others = [other for other in posteriors if other is not own and other.passed and other.sampled]
+    if not (verdicts := {method_title(other): _methods_agree(own, other) for other in others}):
+        return own
+    passed = all(agrees for agrees, _ in verdicts.values())
+    gaps = "; and ".join(f"from {title} by {words}" for title, (_, words) in verdicts.items())
+    advice = " One of them is wrong, and may have missed a mode. Compare their corner plots, and other seeds."
+    check = Check("methods agree", passed, f"It differs {gaps}." + advice * (not passed))
+    return replace(own, checks=(*own.checks, check))

@@ -26,7 +26,6 @@ class Target:
         declared: The derived quantities that the user asked for. None of them is left out without a remark.
         latent: Parameters that are meant to be limited by their Gaussian priors.
         log_normalisation: The constant in ln L = log_normalisation − χ²/2.
-        degrees_of_freedom: The mean χ² at the true parameters, or None if χ² has no known distribution.
     """
 
     space: ParameterSpace
@@ -37,7 +36,6 @@ class Target:
     further_derived: Callable[[Array], Values] = _nothing
     declared: tuple[str, ...] = ()
     log_normalisation: float = 0.0
-    degrees_of_freedom: int | None = None
     latent: tuple[str, ...] = ()
 
     def log_densities(self, points: Array) -> tuple[Array, Array]:

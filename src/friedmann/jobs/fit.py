@@ -102,7 +102,7 @@ def finished(experiment: Experiment, posterior: Posterior, started: float) -> Po
 def report_of(subject: Subject, posteriors: Sequence[Posterior], methods: Sequence[Method]) -> Report:
     report = Report(
         title(subject),
-        cross_checked(posteriors),
+        [cross_checked(each, posteriors) for each in posteriors],
         headline=[table for posterior in posteriors for table in raw_table(posterior)],
         sections=[section for posterior in posteriors for section in method_sections(posterior)],
         citations=[key for method in methods for key in method.citations],

@@ -235,7 +235,6 @@ class Problem:
     @cached_property
     def target(self) -> Target:
         """What the methods see."""
-        freedoms = [dataset.facts.degrees_of_freedom for dataset in self.datasets]
         simulates = len(self._simulated) == len(self.datasets)
         summaries = (dataset.summarise(dataset.measured[None])[0] for dataset in self._simulated)
         return Target(
@@ -248,7 +247,6 @@ class Problem:
             declared=tuple(self.model.derived),
             latent=self.model.latent,
             log_normalisation=self._log_normalisation,
-            degrees_of_freedom=None if None in freedoms else sum(filter(None, freedoms)),
         )
 
 

@@ -12,9 +12,10 @@ import friedmann as fr
 from friedmann.cli.main import run
 from friedmann.parameters.labels import Symbol
 from friedmann.report.comparison import FailedRun, compare_runs
-from friedmann.report.page import Table
+from friedmann.report.page import Report, Table
 from friedmann.report.text.cells import as_text
 from friedmann.report.text.latex import latex_tables
+from friedmann.storage import load_arrays, save_arrays
 from tests.report.examples import folder_of, posterior_of, written
 
 FORMAT_1 = Path(__file__).parents[1] / "fits_format_1"
@@ -221,3 +222,23 @@ def test_a_users_words_in_a_remark_are_not_taken_for_parameters():
 def test_runs_of_one_name_far_apart_are_listed_without_their_paths(made, tmp_path):
     comparison = fr.compare(made("alice/paper/x/run", "lcdm"), made("scratch/y/run", "wcdm"))
     assert (comparison.rankings[0].reference, comparison.rankings[0].run) == ("x/run", "y/run")
+
+
+@pytest.mark.parametrize("stored", [True, False], ids=["this release", "a run that stored no modes"])
+def test_separate_modes_stay_apart_in_a_comparison(tmp_path, stored):
+    model = fr.formula_model("q**2*(1+z)**3 + 1 - q**2")
+    fitted = fr.fit(model, "desi-dr2", priors={"q": "-1:1"}, ess=1000)
+    path = written(
+        tmp_path / "run",
+        Report("", [fitted], fr.define(model, "desi-dr2", priors={"q": "-1:1"})),
+        figures=False,
+    )
+    if not stored:
+        arrays, header = load_arrays(file := path / "chains" / "exact.safetensors")
+        for estimate in header["parameters"].values():
+            del estimate["modes"]
+        save_arrays(file, arrays, header)
+    report = fr.compare(path, fr.fit("lcdm", "desi-dr2", ess=1000), parameters=["q"]).report
+    folder = written(tmp_path / "both", report, figures=False)
+    assert re.search(r"\$-0\.54.*%\) or \$0\.54", (folder / "table.tex").read_text())
+    assert {row["q_modes"] for row in csv.DictReader(report.files["table.csv"].splitlines())} == {"2", ""}

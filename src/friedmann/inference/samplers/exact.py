@@ -69,8 +69,8 @@ def sample(scaled: Scaled, ess: int, rng: np.random.Generator) -> tuple[Draws, C
         passed, outcome = True, "found nothing that the samples miss"
         if adaptation.look_for_missed(draws, effort, draws.count):
             earlier, draws = draws, _draw_enough(adaptation, ess, draws)
-            pair = (Moments.of_draws(each.points, each.log_weights()) for each in (earlier, draws))
-            passed, gaps = agreement(next(pair), next(pair), WITHIN_A_SAMPLE)
+            before, after = (Moments.of_draws(each.points, each.log_weights()) for each in (earlier, draws))
+            passed, gaps = agreement(before, after, WITHIN_A_SAMPLE)
             outcome = f"last changed the result by {gaps}"
         if search.returns < _FEWEST_RETURNS:
             passed, outcome = False, f"reached the posterior only {search.returns} times"

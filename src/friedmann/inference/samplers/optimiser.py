@@ -14,11 +14,10 @@ _MOST_GENERATIONS = 600
 
 @dataclass(frozen=True)
 class Maxima:
-    """Each search's best point (S, d), the value there (S,), and a matrix root of its last step sizes."""
+    """Each search's best point (S, d), and the value there (S,)."""
 
     points: Array
     log_prob: Array
-    roots: Array
 
 
 def maximise(
@@ -65,7 +64,7 @@ def maximise(
         active = active[~settled & (np.abs(roots[active]).max(axis=(1, 2)) > 1e-13)]
         if not len(active):
             break
-    return Maxima(best, log_prob, roots)
+    return Maxima(best, log_prob)
 
 
 def best_fit(target: Target, candidates: Array, rng: np.random.Generator, searches: int = 4) -> Array:

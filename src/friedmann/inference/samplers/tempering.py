@@ -63,7 +63,7 @@ class Tempering:
         # No point may be drawn twice, so none may hold more than one draw's share.
         for _ in range(10):
             weights = np.minimum(weights / weights.sum(), 1 / count)
-        return self._points[self.rng.permutation(np.unique(resample(weights, count, self.rng)))]
+        return np.asarray(self._points[self.rng.permutation(np.unique(resample(weights, count, self.rng)))])
 
     def _step(self, highest: float) -> None:
         size = _robust_size(self._log_weights(self.beta))

@@ -160,6 +160,14 @@ def test_an_inverse_is_told_by_the_errors_or_by_its_key():
         fr.read_data("t.txt", "bao", cov="c.npz", sigma="none")
 
 
+def test_an_inverse_is_told_by_errors_that_no_bao_have():
+    Path("t.csv").write_text("z,value,quantity\n1.3,27.6,DM\n1.3,14.2,DH\n1.5,30.5,DM\n1.5,12.8,DH\n")
+    np.savetxt("c.txt", np.diag(np.array([0.32, 0.22, 0.76, 0.52]) ** -2))
+    with pytest.raises(fr.InputError, match=":inv_cov=FILE"):
+        fr.load_dataset("t.csv:kind=bao:cov=c.txt")
+    assert fr.load_dataset("t.csv:kind=bao:inv_cov=c.txt").sigma[0] == pytest.approx(0.32)
+
+
 def test_frames_keep_their_labels_and_descriptions():
     frame = pd.DataFrame(ROWS, columns=["z", "H", "err"])
     assert rows_of(fr.read_data(frame.set_index("z", drop=False))).tolist() == ROWS
