@@ -20,6 +20,7 @@ RESULTS = {
     "0 of 3 datasets are in": lambda: fr.predict(STORED / "paramann.safetensors", np.ones((3, 10))),
     "at 0.29746\n  68.3%: 0.28": lambda: fr.profile("Omega_m", "lcdm", "desi-dr2"),
     "Emulator of": lambda: fr.Emulator.load(next(STORED.parents[1].rglob("emulator-format-1.safetensors"))),
+    "2 redshifts from 0 to 1": lambda: fr.history(posterior_of(), "H", z=[0, 1]),
     "trained for": lambda: Trained.load(STORED / "paramann.safetensors"),
     "0.0σ in Omega_m": lambda: fr.tension(posterior_of(data="union3"), posterior_of(data="desi-dr2")),
 }

@@ -42,6 +42,9 @@ class Band:
     upper: Array
     upper95: Array
 
+    def __repr__(self) -> str:
+        return f"<Band: percentiles at {len(self.z):,} redshifts from {self.z.min():g} to {self.z.max():g}>"
+
 
 def histories(universes: Predictions, z: Array, growth: bool = False) -> dict[str, Array]:
     """Those of HISTORIES that these universes have, each of shape (N, len(z)). With ′ = d/d ln(1+z):
