@@ -12,6 +12,7 @@ import friedmann as fr
 from friedmann.cli.main import run
 from friedmann.datasets.dataset import Metadata
 from friedmann.jobs.grid import run as grid_module
+from friedmann.jobs.grid.plan import chains
 from friedmann.jobs.running import job as job_module
 from friedmann.jobs.running.subject import problem_and_table
 from friedmann.theory import Requirements
@@ -112,6 +113,18 @@ def test_workers_fit_a_module_as_it_was_imported_and_not_its_file(monkeypatch):
     module.BOUNDS["H0"] = 64
     found = grid([fr.likelihood(module.helper)], ["lcdm", bump(0.1)], workers=2)
     assert found.posteriors[0]["H0"].mean == pytest.approx(77, abs=1)
+
+
+def test_a_cell_whose_table_changed_after_the_grid_began_is_not_reused(monkeypatch):
+    Path("cut.py").write_text(BOUND % "float(np.loadtxt('bound.txt'))")
+    Path("bound.txt").write_text("52")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            grid_module, "chains", lambda cells: Path("bound.txt").write_text("64") and chains(cells)
+        )
+        grid(["cut.py:bound"])
+    Path("bound.txt").write_text("52")
+    assert grid(["cut.py:bound"]).posteriors[0]["H0"].mean == pytest.approx(71, abs=1)
 
 
 def test_a_repeated_run_says_that_a_table_behind_a_likelihood_changed(capsys):

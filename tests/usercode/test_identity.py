@@ -13,7 +13,7 @@ import pytest
 
 import friedmann as fr
 from friedmann.cosmology.models.catalogue import MODELS
-from friedmann.usercode.identity import held_digests, holding, identity, stamps_differ
+from friedmann.usercode.identity import holding, identity, sent_as_they_are, stamps_differ
 from friedmann.usercode.loading import load_object
 
 # Each way to hold the number X, and to read it.
@@ -100,6 +100,15 @@ def test_using_a_model_does_not_change_it(name):
     assert identity(model).digest == before
 
 
+def test_what_a_library_remembers_is_no_change():
+    from astropy import units
+
+    rate = 70 * units.km / units.s / units.Mpc
+    before = identity(function := lambda: rate.si).digest
+    function()
+    assert identity(function).digest == before
+
+
 def test_what_cannot_be_seen_is_said_to_be_unknown(written):
     lock = threading.Lock()
     written("module", 1)
@@ -125,7 +134,7 @@ def test_a_functions_own_cache_is_no_change_but_the_users_edit_is():
     with holding():
         fr.define(model, "chronometers").chi2(np.array([[70, 0.3]]))
         assert memo and identity(model).digest == before
-        sent, digests = pickle.loads(cloudpickle.dumps((model, held_digests(model))))
+        sent, digests = pickle.loads(cloudpickle.dumps((model, sent_as_they_are(model))))
     assert identity(model).digest == before
     with holding(digests):
         assert identity(sent).digest == before

@@ -85,7 +85,7 @@ def hold(thing: Any) -> None:
 
 @contextmanager
 def holding(known: Iterable[tuple[Any, str]] = ()) -> Iterator[None]:
-    """Around a job. `known` is what `held_digests` gave in the process that sent it."""
+    """Around a job. `known` is what `sent_as_they_are` gave in the process that sent it."""
     outer = _held.get()
     own = {id(thing): (thing, replace(_of_callable(thing), digest=digest)) for thing, digest in known}
     token = _held.set(ChainMap(own, *(outer.maps if outer is not None else ())))
@@ -98,28 +98,26 @@ def holding(known: Iterable[tuple[Any, str]] = ()) -> Iterator[None]:
                 _origins[after] = before.digest
 
 
-def held_digests(thing: Any) -> list[tuple[Any, str]]:
-    """The user's functions and datasets inside an object, each with its digest, to be sent along with it."""
-    walk = _Walk(outermost=True)
-    walk.identity(thing)
-    return walk.callables
+def sent_as_they_are(thing: Any) -> list[tuple[Any, str]]:
+    """Prepare an object for another process. Returns the user's functions and datasets in it, with digests.
 
-
-def _of_callable(thing: Any) -> Identity:
-    if held := (_held.get() or {}).get(id(thing)):
-        return held[1]
-    found = _Walk().identity(thing)
-    return replace(found, digest=_origins.get(found.digest, found.digest))
-
-
-def send_by_value(found: Identity) -> None:
-    """Have other processes get the user's modules as they are here, and not as their files are by now."""
+    The user's modules will travel as they are in memory, and not as their files are by now.
+    """
     from cloudpickle import register_pickle_by_value
 
+    found = (walk := _Walk(outermost=True)).identity(thing)
     for each in () if found.unknown else found.code:
         name = each.__name__ if isinstance(each, ModuleType) else each.__module__
         if name in sys.modules and _is_users(name):
             register_pickle_by_value(sys.modules[name])
+    return walk.callables
+
+
+def _of_callable(thing: Any) -> Identity:
+    if (held := _held.get()) and id(thing) in held:
+        return held[id(thing)][1]
+    found = _Walk().identity(thing)
+    return replace(found, digest=_origins.get(found.digest, found.digest))
 
 
 def outside_values(function: FunctionType) -> dict[str, Any]:
@@ -149,6 +147,12 @@ def _is_users(module: str | None) -> bool:
     known = vars(sys.modules[module])
     place = known.get("__file__") or next(iter(known.get("__path__", ())), None)
     return not is_library(place) if place else known.get("__spec__") is None and "." not in module
+
+
+def _is_cached(kind: type, name: str) -> bool:
+    """Whether an attribute only spares work, as Astropy's units remember how they decompose."""
+    private = name.startswith("_") and name.endswith("_cache") and not _is_users(kind.__module__)
+    return private or isinstance(getattr(kind, name, None), cached_property)
 
 
 def _library_name(module: str | None, name: str) -> list[Any]:
@@ -250,9 +254,7 @@ class _Walk:
             return _library_name(module, reduced)
         maker, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
         if isinstance(state, dict):
-            state = {
-                n: v for n, v in state.items() if not isinstance(getattr(kind, str(n), 0), cached_property)
-            }
+            state = {name: each for name, each in state.items() if not _is_cached(kind, str(name))}
         return [maker, arguments, state, list(items or ()), list(pairs or ())]
 
     def _of_function(self, function: FunctionType) -> list[Any]:

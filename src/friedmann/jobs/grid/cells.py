@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -16,9 +16,8 @@ from friedmann.jobs.running.job import guarded
 from friedmann.jobs.running.settings import FitSettings
 from friedmann.jobs.running.sources import Sources
 from friedmann.problem.define import DataSpec, define
-from friedmann.problem.identities import data_identity
 from friedmann.problem.problem import Problem
-from friedmann.report.chains import load
+from friedmann.report.chains import load, read_summary
 from friedmann.usercode.faults import describe_exception
 from friedmann.usercode.identity import Identity, holding, identity
 
@@ -31,6 +30,7 @@ class Task:
 
     Attributes:
         number: Which of the grid's models of this name it is, counted from 1.
+        stamps: Of its code when the grid began. A fit that found others is not reused.
         unknown: What its code reads that the folder's name cannot cover. It is then always fitted again.
         held: The user's Python objects in it, with the digests by which the grid's other cells know them.
     """
@@ -41,6 +41,7 @@ class Task:
     settings: FitSettings
     sources: Sources
     folder: Path
+    stamps: Mapping[str, str]
     unknown: Sequence[str]
     held: Sequence[tuple[object, str]]
 
@@ -68,7 +69,7 @@ class Task:
             load(self.folder)
         except InputError:
             return False
-        return not self.unknown
+        return not self.unknown and read_summary(self.folder)["inputs"].get("identities") == self.stamps
 
 
 def numbered(model: Model, number: int) -> Model:
@@ -98,12 +99,11 @@ def cell_problem(
 
 def cell_identity(problem: Problem, settings: FitSettings) -> Identity:
     """Of everything that decides a cell's result. Another model may be added to its file."""
-    data = [(each.facts.name, each.facts.title, data_identity(each)) for each in problem.datasets]
-    fit = problem.model, problem.space, problem.remarks, data, settings.methods(), settings.seed
-    return identity((version("friedmann"), fit))
+    words = problem.remarks, [(each.facts.name, each.facts.title) for each in problem.datasets]
+    return identity((version("friedmann"), problem.identity, words, settings.methods(), settings.seed))
 
 
-def folder_name(problem: Problem, digest: str) -> str:
+def folder_name(problem: Problem, found: Identity) -> str:
     """MODEL_DATA_DATA-HASH."""
     words = "_".join([problem.model.name, *(dataset.facts.name for dataset in problem.data)])
-    return f"{re.sub(r'[^A-Za-z0-9+._]+', '-', words)[:100].strip('-.')}-{digest[:10]}"
+    return f"{re.sub(r'[^A-Za-z0-9+._]+', '-', words)[:100].strip('-.')}-{found.digest[:10]}"

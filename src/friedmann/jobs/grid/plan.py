@@ -13,11 +13,12 @@ from friedmann.datasets.loading import left_out_in_turn, load_dataset
 from friedmann.errors import InputError
 from friedmann.jobs.grid.cells import FOLDER, Task, cell_identity, cell_problem, folder_name, numbered
 from friedmann.jobs.grid.settings import MOST_CELLS, GridSettings, model_flag
+from friedmann.jobs.running.repeat import stamps
 from friedmann.jobs.running.settings import FitSettings, is_python_object, refuse_python_objects
 from friedmann.jobs.running.sources import Sources
 from friedmann.jobs.running.subject import code_of
 from friedmann.problem.identities import data_identity, is_code
-from friedmann.usercode.identity import held_digests, identity, send_by_value
+from friedmann.usercode.identity import sent_as_they_are
 
 # The models and the combinations of data, as Python gave them.
 Objects: TypeAlias = tuple[Sequence[Any], Sequence[Sequence[Any]]]
@@ -129,14 +130,9 @@ def _cell(
         if cell.has_spectra:
             settings = settings.model_copy(update={"scheduler": grid.scheduler})
         sources, found = Sources.of(settings, code_of(problem), specs), cell_identity(problem, settings)
-        folder, sent = (
-            out / FOLDER / folder_name(problem, found.digest),
-            [model.spec, *filter(is_code, specs)],
-        )
-        send_by_value(identity(sent))
-        cell.task = Task(
-            model.spec, number, specs, settings, sources, folder, found.unknown, held_digests(sent)
-        )
+        folder, sent = out / FOLDER / folder_name(problem, found), [model.spec, *filter(is_code, specs)]
+        code = stamps(problem), found.unknown, sent_as_they_are([*sent, settings.method])
+        cell.task = Task(model.spec, number, specs, settings, sources, folder, *code)
     except InputError as error:
         cell.failure = str(error)
     return cell
@@ -164,12 +160,8 @@ def unused_remarks(cells: Sequence[GridCell]) -> list[str]:
 
 def chains(cells: Sequence[GridCell]) -> list[list[Task]]:
     """A model's cells with spectra go one after another, so that each finds the solver calls of the last."""
-    shared: dict[str, list[Task]] = {}
-    alone = []
-    for cell in cells:
+    turns: dict[object, list[Task]] = {}
+    for place, cell in enumerate(sorted(cells, key=lambda cell: not cell.has_spectra)):
         assert cell.task is not None
-        if cell.has_spectra:
-            shared.setdefault(cell.model.name, []).append(cell.task)
-        else:
-            alone.append([cell.task])
-    return [*shared.values(), *alone]
+        turns.setdefault(cell.model.name if cell.has_spectra else place, []).append(cell.task)
+    return list(turns.values())

@@ -34,7 +34,7 @@ from friedmann.progress import console, progress
 from friedmann.report.chains import load_preferred, read_summary
 from friedmann.report.comparison import FailedRun, compare_runs
 from friedmann.report.comparison.tables import Row, flat_table
-from friedmann.report.folder import RunFolder, open_run, writing
+from friedmann.report.folder import open_run, writing
 from friedmann.report.page import Report
 from friedmann.report.paths import without_paths
 from friedmann.report.run import write_run
@@ -170,13 +170,14 @@ def _in_folder(
             if not known or not all((out / name).is_file() for name in before["files"]):
                 if not overwrite:
                     _refuse_edited(out, before, earlier.config if earlier else None, *sources.hashes)
-                rows = [
-                    row | {"run": run} for row, run in zip(result.report.extra["rows"], runs, strict=True)
-                ]
-                extra = {**result.report.extra, "rows": rows, "inputs": inputs, "grid": key}
+                extra = {**result.report.extra, "inputs": inputs, "grid": key}
+                extra["rows"] = [row | {"run": run} for row, run in zip(extra["rows"], runs, strict=True)]
                 write_run(folder, without_paths(replace(result.report, extra=extra)), worker=worker)
         except BaseException:
-            _keep_claim(folder)
+            # A checkpoint tells the next command that the finished cells are ours.
+            if (out / FOLDER).is_dir():
+                with suppress(OSError):
+                    (folder.work / FOLDER).touch()
             raise
     return result
 
@@ -192,24 +193,13 @@ def _refuse_edited(out: Path, before: Mapping[str, Any], *inputs: Path | None) -
             )
 
 
-def _keep_claim(folder: RunFolder) -> None:
-    """A checkpoint tells the next command that the finished cells are ours."""
-    if (folder.path / FOLDER).is_dir():
-        with suppress(OSError):
-            (folder.work / FOLDER).touch()
-
-
 def _fit_missing(cells: Sequence[GridCell], settings: GridSettings) -> int:
     """Returns how many there were. A cell that fails is given its reason."""
     ready = [cell for cell in cells if cell.task]
     missing = {cell.task: cell for cell in ready if cell.task and not cell.task.is_done()}
-    if len(missing) < len(ready):
-        console.print(
-            f"{len(ready) - len(missing)} of {len(cells)} cells are unchanged, and stand as they are."
-        )
-    for unknown in dict.fromkeys(
-        task.unknown[0] for task in missing if task.unknown and task.folder.exists()
-    ):
+    if kept := len(ready) - len(missing):
+        console.print(f"{kept} of {len(cells)} cells are unchanged, and stand as they are.")
+    for unknown in {task.unknown[0]: None for task in missing if task.unknown and task.folder.exists()}:
         console.print(f"Cells are fitted again, since {unknown} may have changed.")
     with progress("Fitting cells", len(missing)) as advance:
         for task, reason in run_tasks(chains(list(missing.values())), settings.workers or processors()):
