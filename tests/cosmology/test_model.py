@@ -142,5 +142,5 @@ def test_extensions_share_a_grid_with_their_base_and_repeat_from_their_run_file(
     rankings = fr.compare("grid").rankings
     assert len(rankings) == 2 and all(each.sigma for each in rankings)
     assert r"$\Lambda$CDM + $\Omega" in Path("grid/table.tex").read_text()
-    (own,) = Path("grid").glob("**/mine*/**/run.toml")
+    (own,) = Path("grid").glob("cells/lambda*/run.toml")
     assert run(["fit", "--config", str(own), "--out", "again"]) == 0
