@@ -104,7 +104,10 @@ def test_a_law_of_gravity_brings_its_parameters_only_to_growth_data():
 @pytest.mark.parametrize(
     ("model", "data", "priors", "message"),
     [
-        *((name, "gold-2018", {}, "does not follow") for name in ("interacting", "hu-sawicki", "chaplygin")),
+        *(
+            (name, "gold-2018", {}, "does not follow")
+            for name in ("running-vacuum", "hu-sawicki", "chaplygin")
+        ),
         (fr.formula_model("Omega_m*(1+z)**3 + 1 - Omega_m"), "gold-2018", {}, "with_gravity"),
         (fr.deceleration(lambda z: -0.5).with_gravity(lambda z: 1), "gold-2018", {}, "no parameter Omega_m"),
         ("lcdm", "gold-2018", {"gamma": (0, 1), "mu0": (0, 1)}, "two ways"),

@@ -13,21 +13,20 @@ from friedmann.cosmology.fluids import (
     OMEGA_NU_H2,
     Added,
     Fluids,
+    baryons,
     has_radiation,
     massive_neutrino_density,
     massless_density_today,
 )
 from friedmann.cosmology.numerics.quadrature import Antiderivative, SomeRows, piece_edges
-from friedmann.cosmology.parts.part import Part
 from friedmann.errors import InputError
 
 if TYPE_CHECKING:
     from friedmann.cosmology.model import Model
     from friedmann.cosmology.parts.history import Equation, Explicit, Solution
-    from friedmann.cosmology.parts.part import Prediction
+    from friedmann.cosmology.parts.part import Clustering, Prediction
 
 SPEED_OF_LIGHT = 299792.458  # km/s
-OMEGA_B = 0.049  # where no early-time data measure it
 _NUCLEOSYNTHESIS = 4.26e8  # 1 + z at 0.1 MeV
 
 
@@ -74,8 +73,7 @@ class Background:
     @cached_property
     def added(self) -> Added | None:
         """What the model's parts add to the standard fluids, if anything."""
-        parts = [part for part in self.model.parts if type(part).addition is not Part.addition]
-        if not parts:
+        if not (parts := self.model.parts_with("addition")):
             return None
         last = max(reversed(parts), key=lambda part: part.role == "dark matter")
         others = tuple(part for part in self.model.parts if part is not last)
@@ -85,7 +83,7 @@ class Background:
         if addition.densities and not self.model.history.allows_additions:
             raise InputError(
                 f"The equations for H(z) of {self.model.name} know only standard matter and radiation, which "
-                f"its part {last.suffix or min(last.parameters)} alters. Start from a density or a w(z)."
+                f"{last.suffix or min(last.parameters)} alters. Start from a density or a w(z)."
             )
         return Added((*(plain.added.additions if plain.added else ()), addition), np.arange(len(self)))
 
@@ -140,9 +138,7 @@ class Background:
     @property
     def baryons(self) -> Array:
         """Ω_b, shape (N,)."""
-        if self.has_radiation:
-            return np.asarray(self.given["omega_b"] / (self.given["H0"] / 100) ** 2)
-        return self.given.get("Omega_b", np.full(len(self), OMEGA_B))
+        return baryons(self.given)
 
     def cold_matter(self, z: Array) -> Array:
         """ρa³ of baryons and dark matter over today's critical density. Shape (N, 1) if it is constant."""
@@ -151,6 +147,11 @@ class Background:
             extra = extra + self.added(z, ("cold",))
         today = self.standard_fluids.today[0][:, None]
         return np.asarray(today + extra / (1 + z) ** 3 if np.ndim(extra) else today)
+
+    def clustering(self, z: Array) -> "Clustering | None":
+        """How dark matter clusters, if not as the baryons do."""
+        stated = (part.clustering(self, z) for part in self.model.parts_with("clustering"))
+        return next(filter(None, stated), None)
 
     def dark_matter(self, z: Array) -> Array:
         """ρ_c in units of today's critical density."""

@@ -11,6 +11,7 @@ from friedmann.arrays import Array, Values
 
 T_CMB = 2.7255  # K
 OMEGA_GAMMA_H2 = 2.47298e-5  # at T_CMB
+OMEGA_B = 0.049  # where no early-time data measure it
 _BOLTZMANN = 8.617333e-5  # eV/K
 _MASSLESS_PER_PHOTON = 7 / 8 * (4 / 11) ** (4 / 3)
 # The massive species are this warm, relative to photons, so that ω_ν = m_ν / 93.14 eV.
@@ -51,6 +52,13 @@ def _massive(mass: Array, stretch: Array) -> Array:
 def has_radiation(names: Container[str]) -> bool:
     """Whether a universe with these parameters has baryons, photons and neutrinos, or only Omega_m."""
     return "omega_cdm" in names
+
+
+def baryons(values: Values) -> Array:
+    """Ω_b, shape (N,)."""
+    if has_radiation(values):
+        return np.asarray(values["omega_b"] / (values["H0"] / 100) ** 2)
+    return values.get("Omega_b", np.full(len(values["Omega_m"]), OMEGA_B))
 
 
 def massive_species(values: Values) -> Array:

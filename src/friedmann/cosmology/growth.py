@@ -5,7 +5,6 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.numerics.quadrature import Antiderivative, piece_edges
-from friedmann.cosmology.parts.part import Part
 from friedmann.errors import InputError
 
 _START, _HEAD_START = 4.6, 2.5  # in ln(1+z)
@@ -89,41 +88,35 @@ def _from_mu(background: Background, x: Array) -> tuple[Array, Array]:
     return contrast, momenta * drift(None, x) / contrast
 
 
-def _two_fluids(background: Background, x: Array) -> tuple[Array, Array] | None:
-    """For dark matter with a `Clustering` of its own: δ_m, and the momentum's u over it. By Runge-Kutta."""
-    parts = [part for part in background.model.parts if type(part).clustering is not Part.clustering]
-    if not parts:
-        return None
+def _two_fluids(background: Background, x: Array) -> Array:
+    """The factors on D and on f, shape (2, N, M), where dark matter has a `Clustering` of its own.
+
+    Baryons and dark matter are followed by Runge-Kutta, with it and without, so that errors cancel.
+    """
     coarse = np.unique([*(start_of_growth(x.max()) * _GRID), *x])[::-1]
     grid = np.interp(np.arange(4 * len(coarse) - 3) / 4, np.arange(len(coarse)), coarse)
     z, stretch = np.expm1(grid), np.exp(grid)
-    (own,) = filter(None, (part.clustering(background, z) for part in parts))
+    if (own := background.clustering(z)) is None:
+        return np.ones((2, 1, 1))
     rate = background.e(z)
     matter, drift = _clustering(background, stretch, rate), stretch**2 / rate
     dark = (background.cold_matter(z) - background.baryons[:, None]) / matter
     pull = 1.5 * matter * stretch / rate
     gravity = pull * background.model.gravity.law(background, z)
-    columns = (
-        drift,
-        gravity,
-        dark,
-        own.compression * drift,
-        own.dilution,
-        own.force * pull * dark,
-        own.friction,
-    )
-    table = np.ascontiguousarray(np.transpose(np.broadcast_arrays(*columns), (2, 0, 1)))
+    shared = drift, gravity, dark
+    coupled = *shared, own.compression * drift, own.dilution, own.force * pull * dark, own.friction
+    both = np.array([np.broadcast_arrays(*columns) for columns in (coupled, (*shared, drift, 0, 0, 0))])
+    table = np.ascontiguousarray(both.transpose(3, 1, 0, 2))
 
     def slope(node: int, state: Array) -> Array:
         (drift, gravity, dark, compression, dilution, force, friction), (b, c, p_b, p_c) = table[node], state
         kick = gravity * (b + dark * (c - b))
-        return np.array(
-            [drift * p_b, compression * p_c - dilution * c, kick, kick + force * c - friction * p_c]
-        )
+        felt = kick + force * c - friction * p_c
+        return np.array([drift * p_b, compression * p_c - dilution * c, kick, felt])
 
-    first, ones = drift[:, 0], np.ones(len(drift))
+    first, ones = drift[:, 0], np.ones((2, len(drift)))
     momentum = _growing_rate(np.log(first / drift[:, 1]) / (grid[0] - grid[1]), first * gravity[:, 0]) / first
-    states = [np.array([ones, ones, momentum, momentum])]
+    states = [np.array([ones, ones, momentum * ones, momentum * ones])]
     for node in range(0, len(grid) - 1, 2):
         step, state = grid[node] - grid[node + 2], states[-1]
         k1 = slope(node, state)
@@ -131,9 +124,9 @@ def _two_fluids(background: Background, x: Array) -> tuple[Array, Array] | None:
         k3 = slope(node + 1, state + step / 2 * k2)
         states.append(state + step / 6 * (k1 + 2 * (k2 + k3) + slope(node + 2, state + step * k3)))
     places = np.append(len(coarse) - 1 - np.searchsorted(coarse[::-1], x), len(coarse) - 1)
-    (b, c, p_b, p_c), dark = np.array(states)[2 * places].transpose(1, 2, 0), table[4 * places, 2].T
-    contrast, velocity = b + dark * (c - b), (p_b + dark * (p_c - p_b)) * drift[:, 4 * places]
-    return contrast[:, :-1] / contrast[:, -1:], (velocity / contrast)[:, :-1]
+    (b, c, p_b, p_c), dark = np.array(states)[2 * places].transpose(1, 2, 3, 0), dark[:, 4 * places]
+    contrast, momenta = np.divide(*(b + dark * (c - b))), np.divide(*(p_b + dark * (p_c - p_b)))
+    return np.array([contrast / contrast[:, -1:], momenta / contrast])[..., :-1]
 
 
 def _from_rate(background: Background, x: Array) -> tuple[Array, Array]:
@@ -171,4 +164,8 @@ def growth(background: Background, z: Array) -> tuple[Array, Array]:
     with np.errstate(all="ignore"):
         if background.model.gravity.gives_rate:
             return _from_rate(background, np.log1p(z))
-        return _two_fluids(background, np.log1p(z)) or _from_mu(background, np.log1p(z))
+        factor, rate = _from_mu(background, np.log1p(z))
+        if not background.model.parts_with("clustering"):
+            return factor, rate
+        on_factor, on_rate = _two_fluids(background, np.log1p(z))
+        return factor * on_factor, rate * on_rate

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Self, TypeVar, cast
 
+from friedmann.cosmology.parts.dark.interaction import APPARENT, Interaction
+from friedmann.cosmology.parts.dark.own import own_species
 from friedmann.cosmology.parts.dark_energy import DarkEnergy
 from friedmann.cosmology.parts.gravity import Coupling, GeneralRelativity, Gravity, UnknownGravity
 from friedmann.cosmology.parts.history import History
@@ -69,6 +71,10 @@ class Model:
     def parts_for(self, predictions: Collection[Prediction]) -> list[Part]:
         """Those that change any of these predictions."""
         return [part for part in self.parts if not part.changes.isdisjoint(predictions)]
+
+    def parts_with(self, hook: str) -> list[Part]:
+        """Those that have a method of this name of their own."""
+        return [part for part in self.parts if getattr(type(part), hook) is not getattr(Part, hook)]
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -213,6 +219,43 @@ class Model:
             raise unknown_name("applies_to", str(applies_to), SCOPES)
         function, own = user_function(eta, "z", defaults)
         return self.with_part(SCOPES[applies_to](function), named(function, "luminosity"), **own)
+
+    def with_interaction(
+        self, Q: Callable[..., Any], /, *, delta_H: bool = True, **defaults: Prior | float
+    ) -> "Model":
+        """The same dark energy, which gives dark matter the energy Q(z, E, rho_c, rho_de, ...), over H0.
+
+        Densities are in units of today's critical density, and E is H/H0. With Λ this is the interacting
+        vacuum. Any other dark energy is a fluid, and `delta_H=False` leaves the perturbation of H out of δQ.
+        """
+        function, own = user_function(Q, "z", defaults)
+        part = Interaction.of(self.history, function, delta_H, self.name)
+        model = self.with_part(part, named(function, "interaction"), **own)
+        return replace(model, remarks=(*self.remarks, APPARENT))
+
+    def with_species(
+        self,
+        equations: Callable[..., Any],
+        stress_energy: Callable[..., Any],
+        start: Callable[..., Any],
+        /,
+        *,
+        density: Callable[..., Any] | None = None,
+        **defaults: Prior | float,
+    ) -> "Model":
+        """The model with a species that obeys these linear equations. Keywords give priors or values.
+
+        Each function returns a dict, in synchronous gauge, with rates in 1/Mpc and densities in units of
+        today's critical density. docs/dark-sector.md lists what they may take.
+
+        Args:
+            equations: d/dτ of each variable, and of `delta_c` or `theta_c` if it acts on dark matter.
+            stress_energy: Its `delta_rho`, `momentum` (ρ + p)θ, `delta_p` and `shear` (ρ + p)σ.
+            start: Each variable at the start of the adiabatic mode.
+            density: ρ(z, ...). Without it, the equations are those of the model's dark energy.
+        """
+        function, own = user_function(density, "z", defaults) if density else (None, defaults)
+        return self.with_part(own_species((equations, stress_energy, start), function), "species", **own)
 
     def switching_on(self, names: Iterable[str]) -> "Model":
         """The model with the optional parts of these names, unless they are its functions' own."""

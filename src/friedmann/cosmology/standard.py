@@ -7,6 +7,7 @@ from friedmann.parameters.priors import Uniform
 
 _DERIVED = {
     "Omega_Lambda": Parameter(r"\Omega_\Lambda", aliases=("omegal",)),
+    "Omega_b": Parameter(r"\Omega_\mathrm{b}"),
     "Omega_de": Parameter(r"\Omega_\mathrm{de}"),
     "S8": Parameter("S_8"),
     "theta_star": Parameter(r"100\,\theta_*", aliases=("thetastar",)),

@@ -84,6 +84,7 @@ class Record:
     not_nested: str | None = None
     panels: Sequence[Mapping[str, Any]] = ()
     stamp: str = ""
+    statements: Sequence[str] = ()
 
     @classmethod
     def of(cls, posterior: Posterior) -> "Record":
@@ -190,6 +191,7 @@ def with_record(problem: Problem, posterior: Posterior) -> Posterior:
         else contains_lcdm(model, problem.space, medians, needs.predictions),
         panels=panels,
         stamp=model_identity(model).stamp,
+        statements=[p.statement for p in model.parts if p.statement and (needs.solver or needs.growth)],
     )
     remarks = [*model.remarks, *(r for d in problem.datasets for r in d.facts.remarks), *posterior.remarks]
     return replace(

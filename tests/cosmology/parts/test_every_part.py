@@ -17,10 +17,11 @@ from friedmann.datasets.dataset import Conditional
 from friedmann.problem.derived_prior import derived_prior
 from friedmann.theory.solver.request import Request
 from friedmann.theory.spectra import parameter_names, requests
+from tests.cosmology.parts import species
 
 POINT = {"H0": 67.5, "Omega_m": 0.31, "omega_b": 0.0223, "omega_cdm": 0.12, "hrd": 100, "sigma8": 0.8}
 POINT |= {"logA": 3.04, "n_s": 0.96, "tau": 0.055, "w0": -0.9, "wa": -0.2, "lambda_phi": 0.7, "A_planck": 1}
-POINT |= {"M_B": -19.4, "intercept_hii": 33.4, "slope_hii": 4.8, "scatter_hii": 0.1}
+POINT |= {"N_fluid": 0.03, "M_B": -19.4, "intercept_hii": 33.4, "slope_hii": 4.8, "scatter_hii": 0.1}
 DATA = {
     "H": "chronometers",
     "BAO": "desi-dr2",
@@ -51,10 +52,12 @@ class Case:
     changes: set
     refused: set = field(default_factory=set)
     role: str = ""
+    bases: tuple = ("lcdm", "cpl", "quintessence")
+    excludes: tuple = ()
 
 
-def freed(name, on, off, changes, refused=(), role=""):
-    return Case(lambda model: model + name, {name: (on, off)}, set(changes), set(refused), role)
+def freed(name, on, off, changes, refused=(), role="", **others):
+    return Case(lambda model: model + name, {name: (on, off)}, set(changes), set(refused), role, **others)
 
 
 def dimmed(applies_to, eta, name, changes, refused=()):
@@ -65,6 +68,7 @@ def dimmed(applies_to, eta, name, changes, refused=()):
 
 
 PRIOR = fr.Uniform(-1, 9)
+BESIDE_DENSITIES = {"bases": ("lcdm", "cpl"), "excludes": ("gamma",)}
 CASES = {
     "Omega_k": freed("Omega_k", 0.02, 0, DISTANCES),
     "N_eff": freed("N_eff", 3.6, 3.044, {"horizon", "spectra"}, SUMMARIES),
@@ -83,6 +87,29 @@ CASES = {
     "friction": dimmed("gravitational waves", lambda z, nu: (1 + z) ** nu, "nu", {"siren"}),
     "photon loss": dimmed(
         "light and the CMB", lambda z, loss: 1 + loss * z, "loss", LIGHT, {"horizon", "spectra", *SUMMARIES}
+    ),
+    "N_fluid": freed("N_fluid", 0.5, 0, {"horizon", "spectra"}, SUMMARIES),
+    "w_dm": freed("w_dm", 0.002, 0, DISTANCES, {"compressed"}, "dark matter", **BESIDE_DENSITIES),
+    "cs2": freed("cs2", 0.01, 1, {"spectra"}, {"growth"}, bases=("wcdm",)),
+    "Gamma_exchange": freed("Gamma_exchange", 1, 0, {"spectra"}, {"growth"}, bases=("wcdm",)),
+    "Gamma_drag": freed(
+        "Gamma_drag", 3e-8, 0, {"spectra"}, {"growth", "compressed"}, bases=("lcdm+N_fluid",)
+    ),
+    "interaction": Case(
+        lambda model: model.with_interaction(lambda z, E, rho_de, xi: xi * E * rho_de, xi=PRIOR),
+        {"xi": (-0.1, 0)},
+        DISTANCES,
+        role="dark matter",
+        bases=("lcdm", "wcdm"),
+        excludes=("gamma", "species"),
+    ),
+    "species": Case(
+        lambda model: model.with_species(*species.RADIATION, density=species.density, N_dr=PRIOR, Gamma=0),
+        {"N_dr": (0.5, 0)},
+        {"horizon", "spectra"},
+        {"growth", *SUMMARIES},
+        "dark matter",
+        **BESIDE_DENSITIES,
     ),
     "gravity": Case(
         lambda model: model.with_gravity(lambda z, g: 1 + g / (1 + z), g=PRIOR),
@@ -122,7 +149,9 @@ def problem_of(base, names, kind):
     try:
         for name in names:
             model = CASES[name].add(model)
-        return fr.define(model, dataset(kind))
+        problem = fr.define(model, dataset(kind))
+        _ = problem.predictions(problem.space.sample(np.random.default_rng(0), 1)).values
+        return problem
     except fr.InputError:
         return None
 
@@ -149,11 +178,13 @@ def outcome(base, names, kind, **changes):
 
 def compatible(names):
     roles = [CASES[name].role for name in names if CASES[name].role]
-    return len(set(roles)) == len(roles)
+    excluded = any(other in CASES[name].excludes for name in names for other in names)
+    return len(set(roles)) == len(roles) and not excluded
 
 
-COMBINATIONS = [(base, (name,)) for base in ("lcdm", "cpl", "quintessence") for name in CASES]
-COMBINATIONS += [("lcdm", pair) for pair in combinations(CASES, 2) if compatible(pair)]
+COMBINATIONS = [(base, (name,)) for name, case in CASES.items() for base in case.bases]
+PAIRS = list(combinations([name for name, case in CASES.items() if "lcdm" in case.bases], 2))
+COMBINATIONS += [("lcdm", pair) for pair in PAIRS if compatible(pair)]
 
 
 @pytest.mark.usefixtures("data_folder")
@@ -178,9 +209,7 @@ def test_each_part_acts_or_has_no_effect_or_is_refused(kind):
 
 
 @pytest.mark.usefixtures("data_folder")
-@pytest.mark.parametrize(
-    "pair", [pair for pair in combinations(CASES, 2) if not compatible(pair)], ids="+".join
-)
+@pytest.mark.parametrize("pair", [pair for pair in PAIRS if not compatible(pair)], ids="+".join)
 def test_two_parts_of_one_role_both_act_or_are_refused(pair):
     for names in (pair, pair[::-1]):
         for kind in CASES[pair[0]].changes & CASES[pair[1]].changes:

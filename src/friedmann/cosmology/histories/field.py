@@ -9,10 +9,14 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.functions import decorator, number_or_function
-from friedmann.cosmology.histories.calls import Bound
 from friedmann.cosmology.histories.motion import EARLIEST_START, Motion, Precision
+from friedmann.cosmology.model import user_function
+from friedmann.cosmology.numerics.bound import Bound
 from friedmann.cosmology.numerics.integrator import MOST_STEPS, Paths
 from friedmann.cosmology.numerics.roots import broyden, crossing
+from friedmann.cosmology.parts.dark.coupled_field import CoupledField
+from friedmann.cosmology.parts.dark.coupled_motion import CoupledPotential
+from friedmann.cosmology.parts.dark.interaction import APPARENT
 from friedmann.cosmology.parts.field import ScalarField
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
@@ -289,6 +293,7 @@ def potential(
     start: float | Callable[..., Any] | None = None,
     beside_lambda: bool = False,
     peak: Callable[..., Any] | None = None,
+    coupling: Callable[..., Any] | Prior | float | None = None,
     **defaults: Prior | float,
 ) -> Any:
     """Make a Model from the potential V(phi, ...) of a canonical field that is frozen at early times.
@@ -302,17 +307,34 @@ def potential(
         beside_lambda: V is in units of today's critical density, and Λ closes the budget.
         peak: For early dark energy beside Λ: a function of parameters that returns the field's largest share
             of the density, and the redshift of that peak. The units of V and `phi` are chosen to give them.
+        coupling: Dark matter's mass m(phi, ...) in any unit, for a field that is the dark energy.
     """
     if isinstance(start, Prior):
         raise InputError("To sample where the field starts, give the prior to phi_i in place of start.")
     if start is None:
         start, defaults = _phi_i, {"phi_i": 0.0, **defaults}
+    resting, labels = number_or_function(start, "The field's start"), {"phi_i": r"\phi_\mathrm{i}"}
+    if callable(coupling):
+        if beside_lambda or peak:
+            raise InputError("A field with a coupling is the dark energy: leave out beside_lambda and peak.")
+        mass, defaults = user_function(coupling, "phi", defaults)
+        coupled = partial(CoupledPotential, mass=mass, start=resting)
+        fields = {"labels": labels, "remarks": (APPARENT,), "citations": CoupledField.citations}
+        return decorator(
+            function,
+            partial(CoupledField, perturbations="ppf"),
+            defaults,
+            solver=coupled,
+            first="phi",
+            **fields,
+        )
+    if coupling is not None:  # a parameter of that name
+        defaults["coupling"] = coupling
     maximum = None if peak is None else UserFunction(peak)
     if maximum:
         maximum.outputs = 2
-    resting = number_or_function(start, "The field's start")
     solver = partial(Potential, start=resting, beside_lambda=beside_lambda or bool(maximum), peak=maximum)
-    part, labels = partial(ScalarField, perturbations="ppf"), {"phi_i": r"\phi_\mathrm{i}"}
+    part = partial(ScalarField, perturbations="ppf")
     return decorator(function, part, defaults, solver=solver, first="phi", labels=labels)
 
 

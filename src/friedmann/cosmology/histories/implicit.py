@@ -7,7 +7,7 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.functions import decorator
-from friedmann.cosmology.histories.calls import Bound
+from friedmann.cosmology.numerics.bound import Bound
 from friedmann.cosmology.parts.history import Expansion
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior

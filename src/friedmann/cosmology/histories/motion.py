@@ -14,7 +14,7 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.fluids import Fluids
-from friedmann.cosmology.histories.calls import Bound
+from friedmann.cosmology.numerics.bound import Bound
 from friedmann.cosmology.numerics.integrator import Paths, integrate
 from friedmann.cosmology.numerics.steps import OfState
 from friedmann.usercode.functions import UserFunction

@@ -11,8 +11,8 @@ from friedmann.arrays import Array, Values
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.fluids import Fluids, has_radiation
 from friedmann.cosmology.functions import decorator, number_or_function
-from friedmann.cosmology.histories.calls import Bound
 from friedmann.cosmology.model import Model
+from friedmann.cosmology.numerics.bound import Bound
 from friedmann.cosmology.numerics.integrator import MOST_STEPS, Paths, integrate
 from friedmann.cosmology.numerics.roots import broyden
 from friedmann.cosmology.numerics.steps import OfState

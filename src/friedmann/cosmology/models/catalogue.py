@@ -13,6 +13,7 @@ from friedmann.cosmology.model import Model
 from friedmann.cosmology.models import densities, expansions, fields, hu_sawicki
 from friedmann.cosmology.models.binned import binned_density, binned_w
 from friedmann.cosmology.models.reconstruction import spline_w
+from friedmann.cosmology.parts.dark.interaction import APPARENT, Interaction
 from friedmann.cosmology.parts.dark_energy import PRESCRIPTION, CosmologicalConstant, DarkEnergy
 from friedmann.cosmology.parts.gravity import Coupling, GeneralRelativity
 from friedmann.cosmology.parts.history import Expansion, History
@@ -35,6 +36,25 @@ def _ppf(
 ) -> Model:
     part = partial(DarkEnergy, perturbations="ppf", tested=tested)
     return _entry(function, part, defaults, citations=citations)
+
+
+def _interacting(
+    function: Callable[..., Any],
+    bare: Model,
+    density: Callable[..., Any],
+    source: str,
+    **defaults: Prior | float,
+) -> Model:
+    """`with_interaction` for Q = ξ H ρ_de, with the background in closed form."""
+    part = partial(
+        Interaction,
+        perturbations="ppf",
+        bare=cast(DarkEnergy, bare.history),
+        rate=UserFunction(lambda z, E, rho_de, xi: xi * E * rho_de),
+        density=UserFunction(density),
+    )
+    citations = (source, "Wands2012" if bare.history.is_constant else "Gavela2010")
+    return _entry(function, part, defaults, labels={"xi": r"\xi"}, remarks=(APPARENT,), citations=citations)
 
 
 def _law(mu: Callable[..., Any]) -> Coupling:
@@ -114,24 +134,13 @@ _FLAT_OR_CURVED = (
         citations=("Gao2009",),
         gravity=GeneralRelativity(),
     ),
-    _entry(
-        densities.interacting,
-        DarkEnergy,
-        {"xi": Uniform(-1, 1)},
-        labels={"xi": r"\xi"},
-        remarks=(
-            "Omega_m and omega_cdm are today's densities; w(z) includes the matter that was exchanged.",
-        ),
-        citations=("Wang2016",),
-    ),
+    _interacting(densities.interacting, lcdm, lambda z, xi: (1 + z) ** xi, "Wang2016", xi=Uniform(-1, 1)),
     _entry(
         expansions.running_vacuum,
         Expansion,
         {"nu": Uniform(-0.2, 0.2), "Omega_k": 0.0},
         labels={"nu": r"\nu"},
-        remarks=(
-            "Omega_m and omega_cdm are today's densities; w(z) includes the matter that was exchanged.",
-        ),
+        remarks=(APPARENT,),
         citations=("Sola2018",),
     ),
     _entry(
@@ -158,6 +167,25 @@ _FLAT_OR_CURVED = (
 )
 _FLAT = (
     finite_temperature,
+    _interacting(
+        densities.interacting_fluid,
+        wcdm,
+        lambda z, xi, w0: (1 + z) ** (3 * (1 + w0) + xi),
+        "DiValentino2020",
+        xi=Uniform(-1, 0),
+        w0=-0.999,
+    ),
+    replace(
+        potential(
+            fields.coupled_quintessence,
+            start=1e-4,
+            coupling=fields.exponential_mass,
+            alpha=Uniform(0, 1.4),
+            beta=Uniform(0, 0.15),
+        ),
+        name="coupled-quintessence",
+        labels={"alpha": r"\alpha", "beta": r"\beta"},
+    ),
     _entry(
         densities.early_dark_energy,
         DarkEnergy,
@@ -224,6 +252,8 @@ _TITLES = {
     "holographic": "Holographic dark energy",
     "ricci": "Ricci dark energy",
     "interacting": "Interacting vacuum",
+    "interacting-fluid": "Interacting fluid",
+    "coupled-quintessence": "Coupled quintessence",
     "running-vacuum": "Running vacuum",
     "chaplygin": "Generalised Chaplygin gas",
     "dgp": "DGP",

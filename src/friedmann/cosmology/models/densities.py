@@ -109,3 +109,12 @@ def interacting(z: Array, xi: Array) -> Array:
     This is the vacuum's density, plus what dark matter has beyond today's density times (1+z)³.
     """
     return np.asarray((3 * np.exp(xi * np.log1p(z)) - xi * (1 + z) ** 3) / (3 - xi))
+
+
+def interacting_fluid(z: Array, xi: Array, w0: Array) -> Array:
+    """A fluid of constant w that gives energy to dark matter at the rate Q = ξ H ρ_de.
+
+    This is the fluid's density, plus what dark matter has beyond today's density times (1+z)³.
+    """
+    power = 3 * w0 + xi + 1e-300
+    return np.asarray((1 + z) ** 3 * (1 + np.expm1(power * np.log1p(z)) * (1 - xi / power)))

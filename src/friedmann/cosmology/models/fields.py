@@ -23,3 +23,12 @@ def axion_start(theta_i: Array) -> Array:
 
 def axion_peak(f_EDE: Array, log10_z_c: Array) -> tuple[Array, Array]:
     return f_EDE, 10**log10_z_c
+
+
+def coupled_quintessence(phi: Array, alpha: Array) -> Array:
+    """A field with V ∝ φ^(−α), which gives dark matter the mass m ∝ exp(−β φ/M_Pl)."""
+    return np.asarray(phi**-alpha)
+
+
+def exponential_mass(phi: Array, beta: Array) -> Array:
+    return np.asarray(np.exp(-beta * phi))

@@ -160,6 +160,11 @@ class Part:
         """The parameters that its functions take. Their priors are the model's."""
         return ()
 
+    @property
+    def statement(self) -> str:
+        """A sentence for the methods paragraph of a fit to spectra or growth, on a choice that it makes."""
+        return ""
+
     def refusal(self, prediction: Prediction, model: "Model") -> str:
         """Why a model with this part cannot give the prediction, and what to do; empty if it can."""
         if prediction in {*self.changes, *self.leaves, *IMPLIED}:

@@ -11,6 +11,9 @@ from friedmann.cosmology.parts import (
     ruler,
     thermal,
 )
+from friedmann.cosmology.parts.dark.energy import MomentumExchange, SoundSpeed
+from friedmann.cosmology.parts.dark.matter import DarkMatterPressure
+from friedmann.cosmology.parts.dark.radiation import FluidRadiation, RadiationDrag
 from friedmann.cosmology.parts.part import Part
 
 # Every model has these, or others in their roles. Their order is that of the parameters in every table, in
@@ -32,6 +35,11 @@ OPTIONAL: tuple[Part, ...] = (
     gravity.GrowthIndex(),
     thermal.Helium(),
     thermal.EarlyConstants(),
+    DarkMatterPressure(),
+    FluidRadiation(),
+    RadiationDrag(),
+    SoundSpeed(),
+    MomentumExchange(),
     luminosity.Duality(),
     ruler.FreeRuler(),
 )

@@ -90,6 +90,7 @@ def methods_paragraph(posteriors: Sequence[Posterior], more: Sequence[tuple[str,
     )
     combined = "combinations of " * (len({record.hashes for record in records}) > 1)
     sentences = [rf"We fit {models} to {combined}{data} with \texttt{{friedmann}}~\cite{{friedmann}}."]
+    sentences += dict.fromkeys(latex_text(each) for record in records for each in record.statements)
     if any(record.spectra for record in records):
         solver = f"{_cited('CLASS', [_CLASS])} with {_cited('HMcode', [_HMCODE])}"
         sentences.append(f"CMB spectra come from {solver}, through an emulator tested against it.")

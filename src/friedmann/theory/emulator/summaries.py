@@ -15,6 +15,7 @@ import numpy as np
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.background import SPEED_OF_LIGHT
 from friedmann.cosmology.models.catalogue import lcdm
+from friedmann.cosmology.parts.part import Clustering
 from friedmann.theory.predictions import Predictions
 from friedmann.theory.spectra import complete
 
@@ -105,7 +106,8 @@ def early_history(predictions: Predictions) -> tuple[Array, Array]:
 
     The spectra answer to this history nearly linearly, and to the parameters behind it in a far rougher way.
     """
-    density = predictions.dark_energy(_EARLY_REDSHIFTS)
+    exchanged = predictions.model.history.exchanged(predictions, _EARLY_REDSHIFTS)
+    density = predictions.dark_energy(_EARLY_REDSHIFTS) - exchanged
     shares = (
         density / (density + predictions.fluids(_EARLY_REDSHIFTS)) @ (_EARLY_BINS / _EARLY_BINS.sum(axis=0))
     )
@@ -121,8 +123,8 @@ def _best_fit_structure() -> Values:
 def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array]:
     """Per unit A_s and up to constants: the lensing powers, two Sachs-Wolfe terms, and σ8²."""
     values = {name: column[:, None] for name, column in columns.items()}
-    h, matter = values["H0"] / 100, values["Omega_m"]
-    dark_energy = predictions.dark_energy(_REDSHIFTS) / (matter * (1 + _REDSHIFTS) ** 3)
+    h = values["H0"] / 100
+    matter, dark_energy, response = _matter_and_the_rest(predictions)
     # H² over the part of it that is matter's.
     excess = 1 + dark_energy[:, :-1] + values["Omega_k"] / matter * _SCALE_FACTORS
     radiation = 2.47e-5 * (1 + _NEUTRINO_PER_PHOTON * values["N_eff"])
@@ -131,7 +133,7 @@ def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array
     # Every other root serves as a node of the integrals along the line of sight.
     source, radial, steps = radial[:, :1], radial[:, 1::2], steps[:, ::2] + steps[:, 1::2]
     near, far = predictions.curve(radial.copy()), predictions.curve(source - radial)
-    potential, power = _potential(np.sqrt(excess)), _power(values, radiation)
+    potential, power = _potential(np.sqrt(excess), *response), _power(values, radiation)
 
     # Limber's [L(L+1)]² C_L ∝ ∫ dχ D(χ*−χ)² / (D(χ*)² D(χ)) Δ²_Φ(k = L / D(χ), z).
     per_multipole = 100 * h / SPEED_OF_LIGHT / near
@@ -144,26 +146,48 @@ def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array
     sachs_wolfe = np.vecdot(decay, 2 * cubes * np.cumsum(decay / cubes, axis=1) - decay)
 
     variance = power(_SPHERE * h / 8) @ _SPHERE_WEIGHTS
-    variance *= (potential[:, -1:] / matter)[:, 0] ** 2
+    variance *= (potential[:, -1:] / values["Omega_m"])[:, 0] ** 2
     others = {"Sachs-Wolfe": sachs_wolfe, "decay": np.vecdot(decay, cubes), "variance": variance}
     return lensing | others, dark_energy[:, -1]
 
 
-def _potential(rate: Array) -> Array:
-    """g = D/a at `_ROOTS`, where `rate` is H over that of matter alone, between them.
+def _matter_and_the_rest(predictions: Predictions) -> tuple[Array, Array, tuple[Array, ...]]:
+    """Matter's ρa³ at last scattering, all else but radiation over it, and `_potential`'s boost and leak."""
+    today, cold = predictions.values["Omega_m"][:, None], predictions.cold_matter(_REDSHIFTS)
+    rest = predictions.dark_energy(_REDSHIFTS) / (1 + _REDSHIFTS) ** 3
+    if predictions.added:
+        rest += predictions.added(_REDSHIFTS, ("other",)) / (1 + _REDSHIFTS) ** 3
+    if cold.shape[1] == 1:
+        return today, rest / today, ()
+    at_roots = predictions.cold_matter(_ROOTS**-2 - 1)
+    matter = today + cold - at_roots[:, -1:]
+    early, later = matter[:, -1:], matter[:, :-1]
+    rest += (
+        matter - early - predictions.model.history.exchanged(predictions, _REDSHIFTS) / (1 + _REDSHIFTS) ** 3
+    )
+    own = predictions.clustering(_REDSHIFTS[:-1]) or Clustering()
+    dark = cold[:, :-1] - predictions.baryons[:, None]
+    leak = (own.dilution * dark - np.diff(at_roots) / np.diff(np.log(_ROOTS**2))) / later
+    return early, rest / early, (((later + (own.compression - 1) * dark) / early).T, leak.T)
 
-    The growth equation is g′ = q/rate − g and q′ = 3 (g/rate − q)/2 in ln a, by the trapezoidal rule.
+
+def _potential(rate: Array, boost: Array | float = 1.0, leak: Array | float = 0.0) -> Array:
+    """g ∝ δρ a² at `_ROOTS`, where `rate` is H over that of matter alone, between them.
+
+    In ln a, g′ = boost q/rate − (1 + leak) g and q′ = 3 (g/rate − q)/2, by the trapezoidal rule. Conserved
+    matter has no boost or leak.
     """
     half = np.diff(np.log(_ROOTS))[:, None]
-    coupling = half / rate.T
-    cross = 1.5 * coupling**2
-    determinant = (1 + half) * (1 + 1.5 * half) - cross
-    keep_g = ((1 - half) * (1 + 1.5 * half) + cross) / determinant
-    keep_q = ((1 + half) * (1 - 1.5 * half) + cross) / determinant
+    coupling, loss = half / rate.T, half * (1 + leak)
+    cross = 1.5 * boost * coupling**2
+    determinant = (1 + loss) * (1 + 1.5 * half) - cross
+    keep_g = ((1 - loss) * (1 + 1.5 * half) + cross) / determinant
+    keep_q = ((1 + loss) * (1 - 1.5 * half) + cross) / determinant
     exchange = 2 * coupling / determinant
+    inflow = boost * exchange
     history, q = [np.ones(len(rate))], np.ones(len(rate))
     for step in range(len(half)):
-        history.append(keep_g[step] * history[-1] + exchange[step] * q)
+        history.append(keep_g[step] * history[-1] + inflow[step] * q)
         q = keep_q[step] * q + 1.5 * exchange[step] * history[-2]
     return np.column_stack(history)
 
