@@ -40,11 +40,11 @@ def _evaluate(points: Array) -> tuple[Array, list[str]]:
 
 
 def _is_shared(problem: Problem) -> bool:
-    """An emulator stays with the process that trains it. A user's likelihood may run another program."""
+    """A user's likelihood may run another program."""
     own = (isinstance(d, Likelihood) or not type(d).__module__.startswith("friedmann.") for d in problem.data)
     long = max(dataset.facts.points for dataset in problem.datasets) >= _MANY_MEASUREMENTS
     slow = problem.model.history.is_solved or len(problem.names) >= _MANY_PARAMETERS or long
-    return slow and not problem.boltzmann and not any(own)
+    return (slow or problem.requirements.solver) and not any(own)
 
 
 class _Halved:

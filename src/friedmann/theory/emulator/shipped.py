@@ -23,11 +23,12 @@ PATH = Path(__file__).with_name("shipped.safetensors")
 MOST_EARLY_SHARE = 1e-4
 # The spectra beyond this multipole, in this many principal components, tell how they go on.
 _TAIL_START, _TAIL_COMPONENTS = 2000, 8
+_STENCIL = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Calls:
-    """Calls of CLASS at one precision. `spectra` has shape (n, 5, len(ell)); splines join the multipoles."""
+    """Calls of CLASS at one precision. `spectra` has shape (n, 5, len(ell))."""
 
     summaries: Summaries
     derived: Values
@@ -43,18 +44,25 @@ class Calls:
 
     def encode(self, blocks: Blocks) -> Array:
         """As `Blocks.encode` does, with zeros for the outputs that these calls lack."""
-        from scipy.interpolate import CubicSpline
-
         ends: dict[str, int] = {}
         for name, weights in (pair for bands in blocks.bands for pair in bands.windows.weights.items()):
             ends[name] = min(max(ends.get(name, 0), weights.shape[1] + 1), self.ell[-1])
-        splines = {n: CubicSpline(self.ell, self.spectra[:, SPECTRUM_NAMES.index(n)], axis=1) for n in ends}
-        spectra = {name: splines[name](np.arange(2, end + 1)) for name, end in ends.items()}
+        spectra = {name: self._interpolated(name, end) for name, end in ends.items()}
         known = np.hstack(
             [bands.ratios(spectra, self.summaries.amplitudes) for bands in blocks.bands]
             + [each.log_ratio(self.derived[each.name], self.summaries.derived[each.name]) for each in DERIVED]
         )
         return np.pad(known, ((0, 0), (0, blocks.size - known.shape[1])))
+
+    def _interpolated(self, name: str, end: int) -> Array:
+        """D_ℓ from ℓ = 2, by Lagrange's polynomials. To import SciPy's splines would take longer."""
+        ell, own = np.arange(2, end + 1), np.eye(_STENCIL, dtype=bool)
+        first = np.clip(np.searchsorted(self.ell, ell) - _STENCIL // 2, 0, len(self.ell) - _STENCIL)
+        columns = first[:, None] + np.arange(_STENCIL)
+        nodes = self.ell[columns][:, None]
+        weights = np.where(own, 1, (ell[:, None, None] - nodes) / (nodes.mT - nodes + own)).prod(axis=2)
+        known = np.ascontiguousarray(self.spectra[:, SPECTRUM_NAMES.index(name)].T)
+        return np.asarray(np.einsum("ls,lsn->nl", weights, known[columns]))
 
     def tails(self) -> Array:
         """For each call, a one and the principal components of its lensed damping tail."""
