@@ -1,11 +1,18 @@
-"""The solver's accuracy against CAMB, and its speed and scatter against CLASS at its defaults.
+"""The solver's accuracy against CAMB, and its speed against CAMB, CLASS++ and CLASS at its defaults.
 
-Run `python benchmarks/spectra.py [accuracy] [early] [speed] [scatter]`. All four take ten minutes of one
-core, most of it in the peers. CAMB's spectra are kept in the cache.
+Run `python benchmarks/spectra.py [accuracy] [early] [speed] [scatter]`. All four take five minutes of one
+core, most of it in the peers. CAMB's spectra are kept in the cache. CLASS++ takes the name `classy`, so give
+it an environment of its own (`pip install classy-community`), and name that one's python in CLASSPP_PYTHON.
 """
 
+import json
+import os
 import resource
+import subprocess
 import sys
+from statistics import median
+
+os.environ["OMP_NUM_THREADS"] = "1"  # before CAMB loads
 
 import camb
 import numpy as np
@@ -42,7 +49,45 @@ ACT_PRECISION = {
 }  # fmt: skip
 PLANCK_PRECISION = {"lmax": 3200, "lens_potential_accuracy": 2}
 STOCK = Settings(stock=True)
-CLOSED = {"Omega_k": -0.044, "H0": 54.0}
+EARLY = {"f_EDE": 0.12, "log10_z_c": 3.56, "theta_i": 2.83}
+EARLY_IN_CAMB = {
+    "dark_energy_model": "EarlyQuintessence",
+    "n": 3,
+    "zc": 10**3.56,
+    "fde_zc": 0.12,
+    "theta_i": 2.83,
+}
+# The model, then the same values for friedmann, CAMB and CLASS++, which has no such field.
+RACES = {
+    "ΛCDM": ("lcdm", {}, {}, {}),
+    "CPL": (
+        "cpl",
+        {"w0": -0.75, "wa": -0.85},
+        {"w": -0.75, "wa": -0.85, "dark_energy_model": "ppf"},
+        {"w0_fld": -0.75, "wa_fld": -0.85, "Omega_Lambda": 0},
+    ),
+    "Closed": (
+        "lcdm",
+        {"Omega_k": -0.044, "H0": 54},
+        {"omk": -0.044, "H0": 54},
+        {"Omega_k": -0.044, "H0": 54},
+    ),
+    "Axion": ("axion-ede", EARLY, EARLY_IN_CAMB, None),
+}
+IN_CLASSPP = {
+    "H0": 67.32, "omega_b": 0.022383, "omega_cdm": 0.12011, "A_s": IN_CAMB["As"], "n_s": 0.96605,
+    "tau_reio": 0.0543, "N_ur": 2.0308, "N_ncdm": 1, "m_ncdm": 0.06, "output": "tCl,pCl,lCl",
+    "lensing": "yes", "l_max_scalars": 2508, "non_linear": "hmcode", "threads": 1,
+}  # fmt: skip
+CLASSPP_CALL = """
+import json, sys, time, classy
+start = time.process_time()
+solver = classy.Class()
+solver.set(json.loads(sys.argv[1]))
+solver.compute()
+solver.lensed_cl(2508)
+print(time.process_time() - start)
+"""
 
 
 def cambs(**options):
@@ -127,23 +172,49 @@ def early():
         )
 
 
-def timed(values, settings):
-    """A fresh spectrum, and its processor seconds."""
-    (request,) = requests(fr.load_model("lcdm"), FIDUCIAL | values, settings)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    spectrum = run(request, time_limit=600)
-    return spectrum, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+def seconds(call, *arguments):
+    """The processor time of this process and its children."""
+
+    def spent():
+        return sum(
+            sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        )
+
+    before = spent()
+    call(*arguments)
+    return spent() - before
+
+
+def call_ours(model, values, settings=STANDARD):
+    """From the parameters to the spectra, past the cache."""
+    (request,) = requests(fr.load_model(model), FIDUCIAL | values, settings)
+    return run(request, time_limit=600).d_ell
+
+
+def call_camb(options):
+    planck = {"lmax": 2700, "lens_potential_accuracy": 1, "halofit_version": "mead2020"}
+    return camb.get_results(camb.set_params(**IN_CAMB | options | planck)).get_lensed_scalar_cls(2508)
+
+
+def classpp_seconds(options):
+    if options is None or not (python := os.getenv("CLASSPP_PYTHON")):
+        return np.nan
+    return float(
+        subprocess.check_output([python, "-I", "-c", CLASSPP_CALL, json.dumps(IN_CLASSPP | options)])
+    )
 
 
 def speed():
-    fr.spectrum("lcdm")  # builds CLASS
-    cases = {"Planck": ({}, STANDARD), "Planck, closed": (CLOSED, STANDARD), "ACT": ({}, HIGH)}
-    for name, (values, settings) in cases.items():
-        stock = Settings(stock=True, ell_max=6400) if settings is HIGH else STOCK
-        ours, theirs = timed(values, settings)[1], timed(values, stock)[1]
-        print(
-            f"{name}: {ours:.1f} s, and {theirs:.1f} s at CLASS's defaults: {theirs / ours:.1f} times as fast"
-        )
+    print("Processor seconds a call, the median of three (one for CLASS++)")
+    print(f"{'':8}friedmann     CAMB  CLASS++  CAMB/ours")
+    for name, (model, values, in_camb, in_classpp) in RACES.items():
+        call_ours(model, values)  # builds CLASS, and loads what the model needs
+        turns = [(seconds(call_ours, model, values), seconds(call_camb, in_camb)) for _ in range(3)]
+        ours, theirs = map(median, zip(*turns, strict=True))
+        print(f"{name:8}{ours:9.2f}{theirs:9.2f}{classpp_seconds(in_classpp):9.2f}{theirs / ours:11.1f}")
+    high = median(seconds(call_ours, "lcdm", {}, HIGH) for _ in range(3))
+    stock = seconds(call_ours, "lcdm", {}, STOCK)
+    print(f"ΛCDM in ACT's range: {high:.2f}. CLASS at its defaults, in Planck's: {stock:.2f}")
 
 
 def scatter():
