@@ -139,7 +139,7 @@ class Candles(VaryingNoise):
     @cached_property
     def _variances(self) -> Array:
         """The variance is (s², 1, b², g²) times this, where log F falls by g per magnitude of distance."""
-        return np.array([np.ones(len(self.z)), self.sigma, self.x_sigma, self.modulus_sigma]) ** 2
+        return np.array([np.ones(len(self.z)), self.sigma**2, self.x_sigma**2, self.modulus_sigma**2])
 
     def moments(self, predictions: Predictions) -> Iterator[tuple[Array, Array]]:
         a, b, s = (predictions.values[name] for name in self.priors)

@@ -62,7 +62,7 @@ class Pieces:
         for piece, first in enumerate(interpolated):
             tails[first : first + _NODES_PER_PIECE, piece] = to_coefficients(_NODES_PER_PIECE)[:, -2:]
         if not level.any():
-            blocks += [np.flatnonzero(~flow)[:, None] == np.arange(len(z)), np.ones(len(z))]
+            blocks += [np.flatnonzero(~flow)[:, None] == np.arange(len(z)), np.ones((1, len(z)))]
         whitened = noise.whiten(np.vstack([*blocks, data]))
         whitened -= np.outer(whitened @ level, level)
         # The triangle of a QR decomposition keeps every inner product of the design and the data.

@@ -50,7 +50,7 @@ def h0licow(source: Provenance) -> SkewedDistances:
     table = {key: np.array(column) for key, column in published_columns(source.name).items()}
     z, kinds, floors, sigma = (table[key] for key in ("z", "quantity", "floor", "sigma"))
     z_source = np.where(kinds == "Ddt", table["z_source"], np.nan)
-    names = [f"ln({name} − {at:g} Mpc)" for name, at in zip(described(kinds, z_source), floors, strict=True)]
+    names = [f"ln({name} {-at:+g} Mpc)" for name, at in zip(described(kinds, z_source), floors, strict=True)]
     cited = tuple(dict.fromkeys([*source.citations, *table["cite"].tolist()]))
     source = replace(source, objects=lenses(z, z_source), citations=cited)
     return SkewedDistances(

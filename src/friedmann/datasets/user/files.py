@@ -145,7 +145,7 @@ def _dataset(columns: Columns, matrix: Matrix | None) -> TableData:
     elif columns.kind == "candles":
         if given.pop("covariance") is not None:
             raise columns.refusal("candles take independent errors, and no matrix.")
-        switches = {name: options[name].lower() == "true" for name in _SWITCHES if name in options}
+        switches: Any = {name: options[name].lower() == "true" for name in _SWITCHES if name in options}
         x, x_sigma = (_further(columns, role, found) for role in ("x", "x_sigma"))
         build = partial(candle_data, x=x, x_sigma=x_sigma, label=options.get("label", ""), **switches)
     elif columns.kind in DISTANCE_KINDS:
