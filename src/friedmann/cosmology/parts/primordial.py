@@ -127,7 +127,7 @@ class PrimordialFeature(Part):
 def _finer(factor: int) -> dict[str, float]:
     """CLASS's settings for multipoles that are `factor` times closer."""
     if factor == 1:
-        return {}
+        return {"k_per_decade_primordial": 100}
     return {
         "l_linstep": 40 // factor,
         "l_logstep": 1 + 0.12 / factor,

@@ -4,7 +4,8 @@
 #define VECTORS_H
 #include <stdlib.h>
 
-#if defined(__x86_64__) && defined(__GLIBC__) && __has_attribute(target_clones)
+/* Clang gives such a function a name that other files cannot link to. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define VECTORISED
