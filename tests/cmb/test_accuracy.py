@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import friedmann as fr
-from friedmann.cmb.theory import Settings, complete, spectra
+from friedmann.cmb.theory import Settings, spectra
 from friedmann.cosmology.models.catalogue import lcdm
 from friedmann.datasets.cmb.likelihood import GaussianShape
 from friedmann.theory import SPECTRUM_NAMES, Predictions
 from friedmann.theory.solver.settings import HIGH, STANDARD
+from friedmann.theory.spectra import complete
 
 pytestmark = pytest.mark.solver
 

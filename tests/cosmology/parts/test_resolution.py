@@ -7,9 +7,9 @@ import pytest
 from scipy.special import expit
 
 import friedmann as fr
-from friedmann.cmb.theory import requests
 from friedmann.errors import InputError
 from friedmann.theory.solver.calls import Solver
+from friedmann.theory.spectra import requests
 
 lcdm = fr.load_model("lcdm")
 
