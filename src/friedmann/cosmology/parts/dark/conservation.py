@@ -12,14 +12,14 @@ from collections.abc import Collection
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.cosmology.parts.dark.species import EARLIEST
 from friedmann.cosmology.parts.dark.system import System
-from friedmann.cosmology.parts.dark.terms import WAVENUMBER, Key, Terms, perturbation
+from friedmann.cosmology.parts.dark.terms import WAVENUMBER, Key, Terms, linear, perturbation
 from friedmann.cosmology.parts.dark_energy import REDSHIFTS
 from friedmann.errors import InputError
 
 # Of the sum of the terms' sizes. It allows for the numerical slopes of coefficients, as do the few times.
 _TOLERANCE, _FEW_TIMES = 5e-5, 8
-_EARLIEST = 2e7
 
 
 def require_conservation(system: System, suspects: Collection[str]) -> None:
@@ -35,14 +35,18 @@ def require_conservation(system: System, suspects: Collection[str]) -> None:
         "momentum": (momentum, [4 * aH * momentum, -(k**2) * stress["delta_p"], shear]),
     }
     slopes = system.slopes | {"eta": perturbation("eta_prime")}
+    # Dark matter that feels no force stays at rest in this gauge, so an equation may leave its velocity out.
+    at_rest = linear(slopes["theta_c"], "theta_c").names == ["theta_c"]
     for law, (conserved, pieces) in laws.items():
         for key, weight in conserved.coefficients.items():
             (name,), power = key
             pieces += [weight * k**power * slopes[name], Terms({key: system.medium.prime(weight)})]
         for key in dict.fromkeys(key for piece in pieces for key in piece.coefficients):
+            if at_rest and key[0] == ("theta_c",):
+                continue
             terms = [piece.coefficients.get(key, 0) + np.zeros(len(aH)) for piece in pieces]
             miss, size = np.sum(terms, axis=0), np.sum(np.abs(terms), axis=0)
-            if (off := (abs(miss) > _TOLERANCE * size) & (REDSHIFTS < _EARLIEST)).sum() > _FEW_TIMES:
+            if (off := (abs(miss) > _TOLERANCE * size) & (REDSHIFTS < EARLIEST)).sum() > _FEW_TIMES:
                 worst = int(np.argmax(np.where(off, abs(miss) / (size + 1e-300), 0).round(2)[::-1]))
                 written = [name for species in suspects for name in system.written[species]]
                 remedies = _remedies(system, conserved, written, key, miss, -1 - worst)

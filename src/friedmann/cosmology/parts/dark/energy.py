@@ -11,7 +11,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.parts.dark.part import DarkPart, needs_perturbations
-from friedmann.cosmology.parts.dark.species import DARK_ENERGY, Medium, Species, equation_of_state
+from friedmann.cosmology.parts.dark.species import DARK_ENERGY, Medium, Species, equation_of_state, nothing
 from friedmann.cosmology.parts.dark_energy import REDSHIFTS, DarkEnergy
 from friedmann.cosmology.parts.field import ScalarField
 from friedmann.cosmology.parts.history import History
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 TESTED_REDSHIFTS = np.expm1(np.linspace(0, 4, 17) ** 2)
 CROSSES = "A fluid's perturbations need a positive density, and a w that does not cross −1"
 _LEAST_INERTIA = 1e-8  # |1 + w|
+_UNFELT = 1e-6  # of the total density
 
 
 def _pressure(
@@ -124,8 +125,12 @@ def fluid(medium: Medium) -> Species:
     given["cs2"] = value(universe, "cs2") if model.part(SoundSpeed) else 1.0
     exchange = value(universe, "Gamma_exchange") if model.part(MomentumExchange) else 0.0
     given["aGamma"] = medium.given["a"] * medium.hubble * exchange
-    rho, variables = given["rho"], ("delta_de", "theta_de")
-    return Species(DARK_ENERGY, variables, equations, stress_energy, rho=rho, p=given["w"] * rho, given=given)
+    rho, variables, rate = given["rho"], ("delta_de", "theta_de"), medium.given["E"]
+    share = np.maximum.accumulate((rho + (abs(np.ravel(now.Q)) + exchange) / rate) / rate**2)
+    awake = share**2 / (share**2 + _UNFELT**2)
+    return Species(
+        DARK_ENERGY, variables, equations, stress_energy, nothing, rho, given["w"] * rho, given, awake
+    )
 
 
 class FluidProperty(DarkPart):

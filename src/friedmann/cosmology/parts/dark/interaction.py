@@ -20,7 +20,7 @@ from friedmann.cosmology.parts.dark.part import (
     needs_perturbations,
     with_baryons,
 )
-from friedmann.cosmology.parts.dark.species import DARK_ENERGY, Medium, Species, equation_of_state
+from friedmann.cosmology.parts.dark.species import DARK_ENERGY, EARLIEST, Medium, Species, equation_of_state
 from friedmann.cosmology.parts.dark.transfer import RATE_TAKES, SolvedTransfer, Transfer
 from friedmann.cosmology.parts.dark_energy import REDSHIFTS, DarkEnergy
 from friedmann.cosmology.parts.history import Explicit
@@ -188,7 +188,7 @@ class Interaction(DarkPart, DarkEnergy):
         ]
 
     def species(self, medium: Medium) -> Species:
-        for why, where in self._faults(medium.universe, REDSHIFTS[REDSHIFTS < 2e7]).items():
+        for why, where in self._faults(medium.universe, REDSHIFTS[REDSHIFTS < EARLIEST]).items():
             if where.any():
                 raise NoSpectra(why)
         if not self.bare.is_constant:

@@ -79,6 +79,7 @@ class DarkPart(Part):
         comoving = medium.given["rho_c"] * medium.given["a"] ** 3 if any(p.couples for p in parts) else 1.0
         ratio = np.broadcast_to(comoving, medium.given["a"].shape)
         call.tables |= system.tables(ratio / ratio[-1])
+        call.settings |= system.settings
 
 
 def system_of(medium: Medium) -> System:

@@ -27,6 +27,7 @@ METRIC = ("h_prime", "eta", "eta_prime", "theta_total")
 PHOTONS = ("delta_gamma", "theta_gamma")
 STRESSES = ("delta_rho", "momentum", "delta_p", "shear")
 BACKGROUND = ("k", "K", "a", "z", "E", "aH", "rho", "w", "w_prime", "rho_c", "aQ", "Omega_gamma")
+EARLIEST = 2e7  # the redshift at which CLASS starts its smallest scales
 HUBBLE_DISTANCE = 2997.92458  # Mpc/h
 _STEP = 1e-4  # in ln a
 
@@ -45,6 +46,7 @@ class Species:
         start: Its variables at the start of the adiabatic mode.
         rho, p: At the times of LOG_A.
         given: What its functions may take beyond the perturbations and the Medium's.
+        awake: A factor on its slopes, which spares the integrator a stiff era in which nothing feels it.
     """
 
     name: str
@@ -55,6 +57,7 @@ class Species:
     rho: Array | float = 0.0
     p: Array | float = 0.0
     given: Mapping[str, Any] = field(default_factory=dict)
+    awake: Array | float = 1.0
 
 
 @dataclass(frozen=True, eq=False)

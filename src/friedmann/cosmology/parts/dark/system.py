@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from friedmann.arrays import Array
 from friedmann.cosmology.parts.dark.species import (
     DARK_ENERGY,
     DARK_MATTER,
+    EARLIEST,
     METRIC,
     PHOTONS,
     STRESSES,
@@ -29,6 +31,7 @@ from friedmann.usercode.identity import hold
 _INPUTS = ("delta_c", *METRIC, *PHOTONS)
 _OUTPUTS = (*STRESSES, "matter momentum", "delta_c")
 _ROUGHEST = 1e-3  # of the total density
+_STIFF = 3e4
 
 
 class System:
@@ -94,7 +97,7 @@ class System:
         moving = self.medium.given["rho_c"] * perturbation("theta_c")
         stages = (
             self.stress | {"momentum": self.stress["momentum"] + moving, "matter momentum": moving},
-            self.slopes | {"delta_c": self.slopes["delta_c"] + perturbation("h_prime") / 2},
+            self._running | {"delta_c": self.slopes["delta_c"] + perturbation("h_prime") / 2},
             self.start,
         )
         inputs, outputs = (*_INPUTS, *self.variables), (*_OUTPUTS, *self.variables)
@@ -107,7 +110,7 @@ class System:
         rho, p = _finite(self.total("rho"), "A species' density"), self.total("p")
         self._require_smooth(p)
         radiation = sum((each.rho for each in self.species if each.name != DARK_ENERGY), np.zeros(len(LOG_A)))
-        background = [LOG_A, dark_matter_ratio, rho, p, slope(p), radiation, self._relaxations()]
+        background = [LOG_A, dark_matter_ratio, rho, p, slope(p), radiation]
         return {
             "species_background": np.column_stack(background),
             "species_terms": np.array(terms, dtype=float),
@@ -122,15 +125,27 @@ class System:
                 "too fast for its tables"
             )
 
-    def _relaxations(self) -> Array:
+    @property
+    def settings(self) -> dict[str, float | str]:
+        """CLASS's implicit integrator, where an explicit one would be slower. It needs a finer tolerance."""
+        return {"evolver": 1, "tol_perturbations_integration": 1e-5} if self._relaxations() > _STIFF else {}
+
+    @cached_property
+    def _running(self) -> dict[str, Terms]:
+        """The slopes, which stand still until their species matters."""
+        slowed = {name: each.awake * self.slopes[name] for each in self.species for name in each.variables}
+        return self.slopes | slowed
+
+    def _relaxations(self) -> float:
         """∫ of the fastest rate of decay dτ, at k = aH. An explicit step can span three."""
         rate, place = self.medium.given["aH"], self.variables.index
         matrix = np.zeros((len(LOG_A), len(self.variables), len(self.variables)))
         for name in self.variables:
-            for ((source,), power), coefficient in self.slopes[name].coefficients.items():
+            for ((source,), power), coefficient in self._running[name].coefficients.items():
                 if source in self.variables:
                     matrix[:, place(name), place(source)] += coefficient * rate ** (power - 1)
-        return np.cumsum(-np.linalg.eigvals(matrix).real.min(axis=1) * np.gradient(LOG_A))
+        fastest = -np.linalg.eigvals(matrix[REDSHIFTS < EARLIEST]).real.min(axis=1)
+        return float(np.trapezoid(fastest, LOG_A[REDSHIFTS < EARLIEST]))
 
 
 def _finite(curve: Any, what: str) -> Array:

@@ -1,4 +1,4 @@
-/* A block of linear equations in synchronous gauge. cosmology/species/tables.py makes its three tables:
+/* A block of linear equations in synchronous gauge. cosmology/parts/dark/system.py makes its three tables:
  *
  *   species_background     ln a, and the members of struct species_state
  *   species_terms          a row for each term: its stage, output, input and power of k, in the order of stages
@@ -13,7 +13,7 @@
 enum { STRESS, SLOPES, START, STAGES };
 enum { IN_DELTA_C, H_PRIME, ETA, ETA_PRIME, THETA_TOTAL, DELTA_GAMMA, THETA_GAMMA, INPUTS };
 enum { DELTA_RHO, MOMENTUM, DELTA_P, SHEAR, MATTER_MOMENTUM, DELTA_C, OUTPUTS };
-static const double MOST_RELAXATIONS = 1500., HMCODE_START = 0.02, RECOMBINATION = 1. / 1090.;
+static const double HMCODE_START = 0.02, RECOMBINATION = 1. / 1090.;
 
 int has_species, species_size;
 static struct table *background, *coefficients;
@@ -99,22 +99,12 @@ double add_species_stress(double k, const double *y, struct perturbations_worksp
   return critical * out[MATTER_MOMENTUM];
 }
 
-void add_species_slopes(const double *y, double *dy, struct perturbations_workspace *ppw) {
+void add_species_slopes(double *dy, struct perturbations_workspace *ppw) {
   in[H_PRIME] = ppw->pvecmetric[ppw->index_mt_h_prime];
   in[ETA_PRIME] = ppw->pvecmetric[ppw->index_mt_eta_prime];
   in[THETA_TOTAL] = ppw->rho_plus_p_theta / (ppw->pvecback[ba.index_bg_rho_tot] + ppw->pvecback[ba.index_bg_p_tot]);
   sum_terms(SLOPES);
   give(dy, ppw->pv);
-}
-
-static double relaxations_until(double tau) {
-  double z;
-  require(background_z_of_tau(&ba, tau, &z), ba.error_message);
-  return species_at(1. / (1. + z)).relaxations;
-}
-
-int species_are_stiff(double tau_start, double tau_end) {
-  return has_species && relaxations_until(tau_end) - relaxations_until(tau_start) > MOST_RELAXATIONS;
 }
 
 AFTER(INPUT) {

@@ -12,7 +12,7 @@ extern int has_species, species_size;
 
 /* In units of today's critical density. `radiation` is the part that counts at nucleosynthesis. */
 struct species_state {
-  double dark_matter_ratio, rho, p, dp_dloga, radiation, relaxations;
+  double dark_matter_ratio, rho, p, dp_dloga, radiation;
 };
 struct species_state species_at(double a);
 
@@ -25,11 +25,8 @@ struct late_species late_species_at(double a);
 void start_species(double k, double eta, struct perturbations_workspace *ppw);
 /* Adds to the workspace's totals, and returns the dark matter's momentum. */
 double add_species_stress(double k, const double *y, struct perturbations_workspace *ppw);
-/* After add_species_stress and Einstein's equations, for the same y. */
-void add_species_slopes(const double *y, double *dy, struct perturbations_workspace *ppw);
-
-/* Whether their equations relax so often between these times that an implicit integrator is faster. */
-int species_are_stiff(double tau_start, double tau_end);
+/* After add_species_stress and Einstein's equations, at the same time. */
+void add_species_slopes(double *dy, struct perturbations_workspace *ppw);
 
 #ifdef __cplusplus
 }
