@@ -1,5 +1,6 @@
 """The built-in species: against other codes' spectra, closed forms, and the conservation laws."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -16,6 +17,7 @@ from friedmann.cosmology.parts.dark.part import system_of
 from friedmann.cosmology.parts.dark.species import Medium
 from friedmann.report.text.paragraph import methods_paragraph
 from friedmann.theory import Predictions, SolverOutput
+from friedmann.theory.solver.calls import Solver
 from friedmann.theory.spectra import complete, requests
 from tests.cosmology.parts.responses import assert_response
 
@@ -270,17 +272,17 @@ def test_an_interaction_needs_a_w_of_its_own():
 
 
 @pytest.mark.solver
-def test_a_stiff_fluid_has_the_spectra_of_a_less_stiff_one():
-    """The friction is 2Q/(Hρ(1 + w)). Only the first needs the implicit integrator."""
-    model, values = WCDM.with_interaction(with_dark_energy, xi=XI), FED | {"xi": -0.2}
-    stiff, mild = (values | {"w0": w0} for w0 in (-0.99999, -0.9998))
-    assert ["evolver" in requests(model, each)[0].settings for each in (stiff, mild)] == [True, False]
-    ours, theirs = (fr.spectrum(model, each, LINEAR) for each in (stiff, mild))
-    assert_allclose(ours.d_ell[[0, 2, 4]], theirs.d_ell[[0, 2, 4]], rtol=2e-3)
+def test_a_stiff_fluid_gets_the_implicit_integrator_and_the_same_spectra():
+    """The friction is 2Q/(Hρ(1 + w))."""
+    (implicit,) = requests(fr.load_model("interacting-fluid"), FED | {"w0": -0.99995})
+    (mild,) = requests(fr.load_model("interacting-fluid"), FED)
+    assert implicit.settings["evolver"] == 1 and "evolver" not in mild.settings
+    ours, theirs = Solver().solve([implicit, replace(implicit, settings=mild.settings)])
+    assert_allclose(ours.d_ell[[0, 2, 4]], theirs.d_ell[[0, 2, 4]], rtol=1e-3)
 
 
 def test_the_methods_paragraph_states_the_form_of_delta_q(data_folder):
     model = fr.equation_of_state(lambda z: -0.99).with_interaction(with_dark_energy, delta_H=False, xi=-0.1)
-    paragraph = methods_paragraph([fr.fit(model, "gold-2018")])
+    paragraph = methods_paragraph([fr.fit(model, "gold-2018", fixed={"Omega_m": 0.3})])
     assert "leaves out the perturbation of H" in paragraph
     assert "Gavela2010" in paragraph
