@@ -7,6 +7,8 @@ from scipy import stats
 import friedmann as fr
 from friedmann.cli.main import run
 from friedmann.jobs.forecast import ForecastSettings
+from friedmann.inference.samplers.mocks import fisher_widths, jacobian
+from friedmann.jobs.mocks.noise import mock_noises, response_of
 from friedmann.jobs.significance import _null
 
 Z = np.linspace(0.1, 2, 20)
@@ -107,6 +109,35 @@ def test_significance_fails_with_its_null_fit(tmp_path):
     assert [check.name for check in result.checks if not check.passed] == ["ΛCDM, goodness of fit"]
     assert not json.loads((tmp_path / "summary.json").read_text())["passed"]
     assert "p-value under ΛCDM" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_mock_band_powers_carry_what_planck_measures(data_folder):
+    problem = fr.emulate(fr.define("lcdm", "planck"))
+    # Planck 2018 VI, table 2: TT, TE, EE and lowE.
+    published = {"H0": (67.27, 0.60), "omega_b": (0.02236, 0.00015), "omega_cdm": (0.1202, 0.0014)}
+    published |= {"logA": (3.045, 0.016), "n_s": (0.9649, 0.0044), "tau": (0.0544, 0.0076)}
+    origin, widths = np.array([(published | {"A_planck": (1, 0.0025)})[name] for name in problem.names]).T
+    (noise,) = mock_noises(problem, origin)
+    response = response_of(problem, [noise])
+    slopes = jacobian(response, origin, widths / 10)
+    assert fisher_widths(problem.space, slopes, np.eye(7), widths) == pytest.approx(widths, rel=0.15)
+    # The data, in the mocks' variables, score the posterior as the true likelihood does.
+    covariance = np.linalg.inv(
+        slopes @ slopes.T + np.diag((np.array(problem.names) == "A_planck") / widths**2)
+    )
+    points = np.random.default_rng(0).multivariate_normal(origin, covariance, 200)
+    errors = problem.chi2(points) - ((noise.observed - response(points)) ** 2).sum(axis=1)
+    assert np.median(abs(errors - np.median(errors))) < 0.15
+
+
+def test_the_null_of_an_extension_of_lcdm_is_lcdm_on_the_same_band_powers(data_folder):
+    problem = fr.define("lcdm+m_nu", ["planck", "planck-lensing"])
+    null = _null(problem)
+    assert set(problem.names) - set(null.names) == {"m_nu"}
+    assert null.requirements.windows == problem.requirements.windows
+    assert "m_nu" in _null(fr.define("cpl+m_nu", "planck")).names
+    with pytest.raises(fr.InputError, match="planck cannot be simulated"):
+        fr.forecast("lcdm", "planck")
 
 
 def test_an_error_in_the_model_does_not_sharpen_a_forecast_unseen():

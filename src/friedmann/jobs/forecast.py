@@ -12,6 +12,7 @@ from friedmann.cosmology.model import Model
 from friedmann.datasets.candles import Candles
 from friedmann.datasets.gaussian import GaussianData
 from friedmann.datasets.user.planned import planned_survey
+from friedmann.datasets.design import simulable
 from friedmann.errors import InputError, unknown_name
 from friedmann.jobs.fit import checked
 from friedmann.jobs.mocks.surveys import Forecast, forecast_surveys
@@ -127,6 +128,7 @@ def fiducial_point(problem: Problem, chosen: Mapping[str, float]) -> Array:
 def _forecast(problem: Problem, settings: ForecastSettings) -> Outcome[Forecast]:
     if not problem.names:
         raise InputError("Every parameter is fixed, so there is nothing to forecast.")
+    simulable(problem.datasets)
     truth, problem = fiducial_point(problem, settings.set), checked(problem)
     surveys = len(settings.survey) + (settings.redshifts is not None)
     result = forecast_surveys(problem, surveys, truth, settings.mocks, settings.seed)

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from friedmann.cosmology.model import Model
+from friedmann.datasets.cmb.likelihood import CMBLikelihood
 from friedmann.datasets.design import simulable
 from friedmann.errors import InputError
 from friedmann.inference.digits import sigmas_of_log_p
@@ -21,6 +22,7 @@ from friedmann.problem.problem import Problem
 from friedmann.problem.solve import solve
 from friedmann.report.figures.style import Canvas
 from friedmann.report.page import Cell, Figure, Section, Table
+from friedmann.theory.step import prepare
 
 
 class SignificanceSettings(ProblemSettings):
@@ -69,9 +71,13 @@ def _null(problem: Problem) -> Problem:
     first = {*on_derived, "r_d"}
     plain = lcdm(first).space
     null = lcdm({*first, *plain.names, *plain.fixed, "N_massive"} - {"Omega_k"})
+    if problem.model.history.is_constant and set(null.names) == set(problem.names):
+        # The model is ΛCDM with standard parameters freed, as lcdm+m_nu is. Those are what is tested.
+        null = lcdm({*first, *plain.names, *fixed} - {"Omega_k"})
     if not (null.names and problem.names):
         raise InputError("Mocks are fitted, so both the model and ΛCDM need a free parameter. Free one.")
-    return null
+    # An emulator knows band powers by their windows, which lensing makes afresh for each Problem.
+    return replace(null, datasets=(*problem.data, *null.datasets[len(problem.data) :]))
 
 
 def sigmas(p_value: float) -> float:
@@ -80,10 +86,12 @@ def sigmas(p_value: float) -> float:
 
 
 def _significance(problem: Problem, settings: SignificanceSettings) -> Outcome[Significance]:
-    simulable(problem.datasets)
+    simulable([each for each in problem.datasets if not isinstance(each, CMBLikelihood)])
     null, fitted = _null(problem), fit_report(problem, FitSettings(seed=settings.seed))
+    assert fitted.problem is not None
+    null = prepare(null)
     fits = solve(null, seed=settings.seed), fitted.posteriors[0]
-    result = mock_significance((null, problem), fits, settings.mocks, settings.seed)
+    result = mock_significance((null, fitted.problem), fits, settings.mocks, settings.seed)
     # The mocks are drawn from the null's best fit, so the p-value stands or falls with that fit too.
     checks = [*(replace(check, name=f"ΛCDM, {check.name}") for check in fits[0].checks), *result.checks]
     result = replace(result, checks=(*fits[1].checks, *checks))

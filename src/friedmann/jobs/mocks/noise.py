@@ -6,24 +6,29 @@ row by row, and otherwise a Monte Carlo estimate.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeAlias
 
 import numpy as np
 
 from friedmann.arrays import Array, blocks
+from friedmann.datasets.cmb.likelihood import CMBLikelihood, GaussianShape, IndependentBands
+from friedmann.datasets.dataset import Metadata, Panel
 from friedmann.datasets.design import SimulatedDataset, simulable
-from friedmann.datasets.noise import correlated_noise
+from friedmann.datasets.noise import Noise, correlated_noise
 from friedmann.datasets.varying_noise import VaryingNoise
 from friedmann.errors import InputError
 from friedmann.inference.samplers.mocks import Response
 from friedmann.inference.simulation.source import LONGEST_DATA
 from friedmann.parameters.space import lattice
 from friedmann.problem.problem import Problem
+from friedmann.storage import fingerprint
 from friedmann.theory import Predictions
 
 _BATCH, _MOST_DRAWS, _PROBES = 1024, 2**18, 64
 _ROUNDING = 1e-9
+_SLOPE_STEP = 0.1  # of a band's error: tabulated likelihoods are rough on smaller scales
 
 
 class MockNoise:
@@ -71,9 +76,9 @@ class MockNoise:
         return centre + shift, products - np.outer(shift, shift), (length / _MOST_DRAWS) ** 0.5
 
     def signal(self, predictions: Predictions) -> Array:
-        """For at most a batch of universes: the summary without noise, in the terms of `observed`."""
+        """The summary without noise, in the terms of `observed`."""
         count = len(predictions)
-        at_origin = self._at_origin(count) if self.error else self._at_origin(_BATCH)[:count]
+        at_origin = self._at_origin(count if self.error else count + -count % _BATCH)[:count]
         return self._noise.whiten(self._mocks(predictions) - at_origin)
 
     def _require_gaussian(self, problem: Problem) -> None:
@@ -124,22 +129,92 @@ class StabilisedNoise:
             parts.append(self._projected((means - self._mean) / np.sqrt(variances), root))
         return np.concatenate(parts)
 
-    def excess(self, predictions: Predictions) -> float:
-        """The data's own χ² less that in these variables, for one universe."""
-        return float(
-            self.dataset.chi2(predictions)[0] - ((self.observed - self.signal(predictions)) ** 2).sum()
-        )
+
+def _widths(part: IndependentBands) -> Array:
+    """Of each band's likelihood: the mean of its two errors, or the upper one if zero cuts off the other."""
+    peak = np.concatenate([each.measured for each in part.bands])
+    steps, widths = np.concatenate([each.sigma for each in part.bands]), []
+    for band, axis in enumerate(np.eye(len(peak))):
+        shifts = np.linspace(max(-5 * steps[band], -0.999 * peak[band]), 8 * steps[band], 400)
+        chi2 = part.shape.chi2(peak + shifts[:, None] * axis)
+        low, high = shifts[chi2 < chi2.min() + 1][[0, -1]]
+        widths.append(high - shifts[chi2.argmin()] if low == shifts[0] else (high - low) / 2)
+    return np.array(widths)
 
 
-AnyNoise: TypeAlias = MockNoise | StabilisedNoise
+class BandNoise:
+    """The noise of CMB band powers, with the likelihood's own covariance.
+
+    A part that is not Gaussian, such as Planck's below ℓ = 30, is mocked as independent Gaussian bands with
+    its widths. Its `observed` then gives χ² the true slope at `origin`, so the data keep their best fit.
+    """
+
+    error = 0.0
+
+    def __init__(self, dataset: CMBLikelihood, problem: Problem, origin: Array) -> None:
+        self.dataset, predictions = dataset, problem.predictions(origin[None])
+        self._origins, self._noises, observed = [], [], []
+        for part in dataset.parts:
+            centre, shape = self._band_powers(part, predictions)[0], part.shape
+            if isinstance(shape, GaussianShape):
+                noise = shape.noise
+                observed.append(noise.whiten(shape.measured - centre))
+            else:
+                noise = Noise(_widths(part))
+                steps = _SLOPE_STEP * np.minimum(noise.sigma, abs(centre))
+                slopes = (shape.chi2(centre + np.diag(steps)) - shape.chi2(centre - np.diag(steps))) / (
+                    2 * steps
+                )
+                observed.append(-noise.sigma / 2 * slopes)
+            self._origins.append(centre)
+            self._noises.append(noise)
+        self.observed = np.concatenate(observed)
+
+    @staticmethod
+    def _band_powers(part: IndependentBands, predictions: Predictions) -> Array:
+        return np.hstack([each.model(predictions.band_powers, predictions.values) for each in part.bands])
+
+    def signal(self, predictions: Predictions) -> Array:
+        parts = zip(self.dataset.parts, self._origins, self._noises, strict=True)
+        return np.hstack([noise.whiten(self._band_powers(p, predictions) - at) for p, at, noise in parts])
+
+
+AnyNoise: TypeAlias = MockNoise | StabilisedNoise | BandNoise
+
+
+@dataclass(frozen=True)
+class NoiseFree:
+    """The dataset that reads just as its noise's origin predicts. Its posterior is where mocks fit best."""
+
+    noise: AnyNoise
+
+    @property
+    def facts(self) -> Metadata:
+        facts = self.noise.dataset.facts
+        return replace(facts, fingerprint=fingerprint(facts.fingerprint, self.noise.observed))
+
+    def chi2(self, predictions: Predictions) -> Array:
+        return np.asarray((self.noise.signal(predictions) ** 2).sum(axis=1))
+
+    def panels(self, predictions: Predictions) -> list[Panel]:
+        return []
+
+
+def excess(noise: AnyNoise, predictions: Predictions) -> float:
+    """The data's own χ² less that in the noise's variables, for one universe."""
+    return float(
+        noise.dataset.chi2(predictions)[0] - ((noise.observed - noise.signal(predictions)) ** 2).sum()
+    )
 
 
 def mock_noises(problem: Problem, origin: Array) -> list[AnyNoise]:
     return [
-        StabilisedNoise(each, problem, origin)
+        BandNoise(each, problem, origin)
+        if isinstance(each, CMBLikelihood)
+        else StabilisedNoise(each, problem, origin)
         if isinstance(each, VaryingNoise)
-        else MockNoise(each, problem, origin)
-        for each in simulable(problem.datasets)
+        else MockNoise(simulable([each])[0], problem, origin)
+        for each in problem.datasets
     ]
 
 

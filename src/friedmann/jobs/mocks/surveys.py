@@ -13,10 +13,11 @@ from friedmann.inference.prior_limits import prior_limits
 from friedmann.inference.samplers import exact, mocks
 from friedmann.inference.target import Target
 from friedmann.inference.weights import effective_size, normalised
-from friedmann.jobs.mocks.noise import AnyNoise, StabilisedNoise, mock_noises, response_of
+from friedmann.jobs.mocks.noise import AnyNoise, MockNoise, NoiseFree, excess, mock_noises, response_of
 from friedmann.problem.problem import Problem
 from friedmann.problem.solve import assess_region
 from friedmann.progress import progress
+from friedmann.theory.step import emulator_checks, prepare
 from friedmann.usercode.faults import watching
 
 # The mocks' posteriors are scattered as widely as each is wide, so one with inflated noise covers them all.
@@ -145,18 +146,22 @@ def forecast_surveys(problem: Problem, surveys: int, truth: Array, count: int, s
 def mock_significance(
     problems: tuple[Problem, Problem], fits: tuple[Posterior, Posterior], count: int, seed: int
 ) -> Significance:
-    """A parametric bootstrap. Each pair holds the null model and then its rival, on the same data."""
-    null = problems[0]
+    """A parametric bootstrap. Each pair holds the null model and its rival, prepared on the same data."""
+    null, rival = problems
     assert fits[0].best_fit is not None
     noises = mock_noises(null, null.space.points(fits[0].best_fit)[0])
     observed = np.concatenate([noise.observed for noise in noises])
     rng, minima = np.random.default_rng(seed), []
+    # The rival fits the mocks away from its posterior on the data, so any emulator is tested there afresh.
+    ready = prepare(replace(rival, datasets=tuple(map(NoiseFree, noises)), boltzmann=None))
+    checks = [replace(check, name=f"mocks, {check.name}") for check in emulator_checks(ready)]
+    on_mocks = null, replace(rival, boltzmann=ready.boltzmann)
     clouds = [
         np.concatenate([_tempered(problem, noises, seed, 5000).draw(9000), fit.draw(1000)])
-        for problem, fit in zip(problems, fits, strict=True)
+        for problem, fit in zip(on_mocks, fits, strict=True)
     ]
 
-    def differences(data: Array) -> Array:
+    def differences(problems: Sequence[Problem], data: Array) -> Array:
         null_chi2, rival_chi2 = (
             mocks.least_chi2(problem.space, response_of(problem, noises), cloud, data)
             for problem, cloud in zip(problems, clouds, strict=True)
@@ -165,14 +170,15 @@ def mock_significance(
 
     with progress("Fitting mocks", count) as advance:
         for rows in blocks(count, 2048):
-            minima.append(differences(rng.standard_normal((rows.stop - rows.start, len(observed)))))
+            minima.append(differences(on_mocks, rng.standard_normal((rows.stop - rows.start, len(observed)))))
             advance(len(minima[-1]))
     # The data go through the same search as the mocks, which keeps the p-value fair whatever it misses.
-    delta, fitted = float(differences(observed[None])[0]), (fits[1].chi2_min or 0) - (fits[0].chi2_min or 0)
+    delta = float(differences(problems, observed[None])[0])
+    fitted = (fits[1].chi2_min or 0) - (fits[0].chi2_min or 0)
     for sign, problem, fit in zip((-1, 1), problems, fits, strict=True):
         best = problem.predictions(problem.space.points(fit.best_fit or {}))
-        delta += sign * sum(noise.excess(best) for noise in noises if isinstance(noise, StabilisedNoise))
+        delta += sign * sum(excess(noise, best) for noise in noises if not isinstance(noise, MockNoise))
     detail = f"On the data, the mocks' search gives Δχ² = {delta:z.3f}, and the two full fits {fitted:z.3f}."
     allowed = _SAME_MINIMUM + 6 * max(noise.error for noise in noises) * (abs(fitted) + 1) ** 0.5
-    check = Check("minima found", abs(delta - fitted) < allowed, detail)
-    return Significance(delta, np.concatenate(minima), len(problems[1].names) - len(null.names), (check,))
+    checks.append(Check("minima found", abs(delta - fitted) < allowed, detail))
+    return Significance(delta, np.concatenate(minima), len(rival.names) - len(null.names), tuple(checks))
