@@ -6,8 +6,8 @@ from scipy import stats
 
 import friedmann as fr
 from friedmann.cli.main import run
-from friedmann.jobs.forecast import ForecastSettings
 from friedmann.inference.samplers.mocks import fisher_widths, jacobian
+from friedmann.jobs.forecast import ForecastSettings
 from friedmann.jobs.mocks.noise import mock_noises, response_of
 from friedmann.jobs.significance import _null
 

@@ -10,9 +10,9 @@ from pydantic import Field
 from friedmann.arrays import Array
 from friedmann.cosmology.model import Model
 from friedmann.datasets.candles import Candles
+from friedmann.datasets.design import simulable
 from friedmann.datasets.gaussian import GaussianData
 from friedmann.datasets.user.planned import planned_survey
-from friedmann.datasets.design import simulable
 from friedmann.errors import InputError, unknown_name
 from friedmann.jobs.fit import checked
 from friedmann.jobs.mocks.surveys import Forecast, forecast_surveys
