@@ -79,6 +79,14 @@ def test_posteriors_are_those_of_camb_with_no_call(no_solver, model, data, refer
         assert posterior[name].sd == pytest.approx(sd, rel=width), name
 
 
+@pytest.mark.parametrize(
+    ("data", "freed"),
+    [(["planck"], name) for name in ("A_lens", "alpha_s", "Omega_k", "m_nu")] + [(DESI, "m_nu")],
+)
+def test_the_standard_extensions_need_no_call(no_solver, data, freed):
+    assert all(check.passed for check in emulator_checks(prepare(fr.define(f"lcdm+{freed}", data))))
+
+
 @pytest.mark.parametrize("data", [["planck", "planck-lensing"], ["p-act"]])
 def test_chi2_in_few_dimensions_is_that_of_all_the_bands(data_folder, data):
     likelihood = SolverLikelihood(fr.define("lcdm", data, priors={"H0": "65:70"}), None)
@@ -198,3 +206,16 @@ def test_fresh_calls_agree_at_posterior_samples(data_folder, model, data, priors
     ours, true = (likelihood.derived(points, each) for each in (None, residuals))
     for name, tolerance in {"r_drag": 5e-5, "sigma8": 2e-3, "z_reio": 3e-3}.items():
         np.testing.assert_allclose(ours[name], true[name], rtol=tolerance, err_msg=name)
+
+
+@pytest.mark.solver
+def test_chi2_is_that_of_class_at_the_best_fit_of_a_fit_in_tension(data_folder):
+    """The shipped emulator alone is off by over 0.5 here."""
+    problem = fr.define("lcdm", "planck", fixed={"A_lens": 0.75, "A_planck": 1})
+    posterior, (planck,) = fr.fit(problem, ess=1000), problem.datasets
+    spectrum = fr.spectrum("lcdm", posterior.best_fit | {"A_lens": 0.75})
+    peak = sum(part.shape.log_peak for part in planck.parts)
+    error = abs(posterior.chi2_min - 2 * (peak - planck.log_likelihood(spectrum.d_ell)))
+    assert error < 0.25
+    assert posterior.details["emulator"]["best_fit_error"] == pytest.approx(error, abs=1e-3)
+    assert all(check.passed for check in posterior.checks if check.name.startswith("emulator"))
