@@ -4,50 +4,15 @@ Each leaves alone a problem that needs no solver.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from friedmann.arrays import Array
-from friedmann.cosmology.model import Model
 from friedmann.errors import InputError
 from friedmann.inference.posterior import Check, Posterior
-from friedmann.inference.target import Target
-from friedmann.parameters.space import ParameterSpace
-from friedmann.theory.predictions import Boltzmann, Predictions
-from friedmann.theory.requirements import Requirements
-from friedmann.usercode.identity import Identity
+from friedmann.theory.fittable import Fittable
 
 if TYPE_CHECKING:
     from friedmann.theory.emulator.checks import Verifier
-
-
-class Fittable(Protocol):
-    """What the theory needs of a Problem, in order to be accurate where its posterior lies."""
-
-    @property
-    def model(self) -> Model: ...
-
-    @property
-    def space(self) -> ParameterSpace: ...
-
-    @property
-    def requirements(self) -> Requirements: ...
-
-    @property
-    def boltzmann(self) -> Boltzmann | None: ...
-
-    @property
-    def target(self) -> Target: ...
-
-    @property
-    def identity(self) -> Identity: ...
-
-    def predictions(self, points: Array) -> Predictions: ...
-
-    def score(self, predictions: Predictions) -> Array: ...
-
-    def with_boltzmann(self, boltzmann: Boltzmann) -> Self: ...
-
-    def with_best_fit(self, posterior: Posterior, best: Array) -> Posterior: ...
 
 
 _Problem = TypeVar("_Problem", bound=Fittable)

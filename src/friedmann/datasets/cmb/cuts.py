@@ -13,11 +13,11 @@ from friedmann.datasets.cmb.likelihood import (
     CMBLikelihood,
     GaussianShape,
     IndependentBands,
-    Term,
     trimmed_windows,
 )
 from friedmann.datasets.gaussian import Provenance
 from friedmann.errors import InputError
+from friedmann.theory.band_powers import Term
 
 
 def band_labels(likelihood: CMBLikelihood) -> dict[str, Array]:

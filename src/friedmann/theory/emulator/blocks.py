@@ -117,7 +117,7 @@ class _Expansion(SolverOutput):
 @lru_cache(maxsize=16)
 def _reduced(basis: Basis, bands: GaussianBands) -> tuple[list[tuple[Term, str]], Array] | None:
     """Each distinct calibration and amplitude. Then their axes and the data, whitened and rotated by QR."""
-    factors, axes, start = {}, {}, 0
+    factors, axes, start = {}, dict[object, Array](), 0
     for terms in bands.terms:
         end = start + len(terms[0].windows)
         for term in terms:

@@ -15,9 +15,9 @@ from friedmann.inference.posterior import Check, Posterior
 from friedmann.inference.samplers.optimiser import best_fit
 from friedmann.theory.emulator.emulated import FitEmulator, Training, within_limits
 from friedmann.theory.emulator.likelihood import SolverLikelihood
+from friedmann.theory.fittable import Fittable
 from friedmann.theory.solver.request import Failure
 from friedmann.theory.spectra import beyond_limits
-from friedmann.theory.step import Fittable
 from friedmann.threads import one_blas_thread
 
 _Result = TypeVar("_Result")

@@ -13,11 +13,11 @@ from friedmann.theory.emulator import shipped
 from friedmann.theory.emulator.blocks import Blocks
 from friedmann.theory.emulator.emulated import FitEmulator, Inputs
 from friedmann.theory.emulator.summaries import summarise
+from friedmann.theory.fittable import Fittable
 from friedmann.theory.predictions import Predictions
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.request import Failure, Request, Spectrum
 from friedmann.theory.spectra import parameter_names, requests
-from friedmann.theory.step import Fittable
 
 # Where the search for a posterior of primary spectra starts, as mean and width. It never enters a result.
 _START = {

@@ -14,9 +14,9 @@ from friedmann.theory.emulator.checks import failure_reasons
 from friedmann.theory.emulator.emulated import FitEmulator, Training, within_limits
 from friedmann.theory.emulator.journal import Journal
 from friedmann.theory.emulator.likelihood import SolverLikelihood
+from friedmann.theory.fittable import Fittable
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.spectra import beyond_limits
-from friedmann.theory.step import Fittable
 from friedmann.threads import one_blas_thread
 
 # The shares of the posterior that must lie among the shipped calls: to make no call, and to test first.
