@@ -15,10 +15,15 @@ EXPECTED = {
     "equation_of_state": {"w0": (-0.7905, 0.004), "χ² min": (29.97, 0.015)},
     "from_the_past": {"Omega_m": (0.3022, 0.0005), "rate": (0.313, 0.014)},
     "potential": {"χ² min": (30.20, 0.015)},
+    # From other Boltzmann codes: CLASS's own dark radiation, Class_DMDE, and CLASS with a coupled field.
+    "coupled_field": {"r_drag =": (146.84, 0.03), "sigma8 =": (0.8303, 0.001)},
+    "exchange": {"theta_star =": (1.04298, 1e-4), "sigma8 =": (0.7449, 0.001)},
+    "species": {"r_drag =": (144.10, 0.03), "sigma8 =": (0.8098, 0.001)},
     # The package's own results, which guard against a change.
     "axion": {"r_drag =": (144.29, 0.03), "sigma8 =": (0.775, 0.001)},
     "bins": {"w_1": (-0.852, 0.003), "w_2": (-1.134, 0.006), "χ² min": (30.61, 0.03)},
     "feature": {"changes TT by up to": (2.8, 0.11)},
+    "interaction": {"sigma8 =": (0.8562, 0.001)},
     "gravity": {"sigma8": (0.811, 0.003), "χ² min": (36.24, 0.015)},
 }
 # The simulator's own tests check this one.

@@ -17,7 +17,7 @@ from friedmann.datasets.dataset import Conditional
 from friedmann.problem.derived_prior import derived_prior
 from friedmann.theory.solver.request import Request
 from friedmann.theory.spectra import parameter_names, requests
-from tests.cosmology.parts import species
+from tests.cosmology.parts.species import with_example
 
 POINT = {"H0": 67.5, "Omega_m": 0.31, "omega_b": 0.0223, "omega_cdm": 0.12, "hrd": 100, "sigma8": 0.8}
 POINT |= {"logA": 3.04, "n_s": 0.96, "tau": 0.055, "w0": -0.9, "wa": -0.2, "lambda_phi": 0.7, "A_planck": 1}
@@ -104,7 +104,7 @@ CASES = {
         excludes=("gamma", "species"),
     ),
     "species": Case(
-        lambda model: model.with_species(*species.RADIATION, density=species.density, N_dr=PRIOR, Gamma=0),
+        lambda model: with_example(model, "species", N_dr=PRIOR, Gamma=0),
         {"N_dr": (0.5, 0)},
         {"horizon", "spectra"},
         {"growth", *SUMMARIES},

@@ -1,7 +1,5 @@
 """Species that users write: the built-in spectra if they are right, and the cause if they are not."""
 
-import inspect
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,24 +7,15 @@ from numpy.testing import assert_allclose
 import friedmann as fr
 from friedmann.problem.model_check import check_model
 from friedmann.theory.spectra import requests
-from tests.cosmology.parts import species
-
-LCDM, WCDM = map(fr.load_model, ("lcdm", "wcdm"))
+from tests.cosmology.parts.species import with_example
 
 
-def radiation(functions=species.RADIATION, **priors):
-    return LCDM.with_species(*functions, density=species.density, **{"N_dr": 0.3, "Gamma": 3e-8} | priors)
+def radiation(*slip, **priors):
+    return with_example("lcdm", "species", *slip, **{"N_dr": 0.3, "Gamma": 3e-8} | priors)
 
 
-def exchange(functions=species.EXCHANGE, **priors):
-    return WCDM.with_species(*functions, **{"Gamma": 1} | priors)
-
-
-def mistyped(functions, old, new):
-    source = inspect.getsource(species)
-    assert source.count(old) == 1
-    exec(source.replace(old, new), names := {"np": np})
-    return [names[each.__name__] for each in functions]
+def exchange(*slip, **priors):
+    return with_example("wcdm", "exchange", *slip, **{"Gamma": 1} | priors)
 
 
 @pytest.mark.solver
@@ -61,12 +50,12 @@ def test_they_give_the_built_in_spectra(ours, values, name, same):
         ("k**2 * delta / 4", "k**2 * delta / (4 + k**2)", "only in whole powers"),
         ("k**2 * delta / 4", "k**2 * delta / 4 if delta > 0 else 0", "cannot branch"),
         ('"theta": k**2 * delta / 4', '"thata": k**2 * delta / 4', "thata.*theta"),
-        ("def radiation_stress(delta,", "def radiation_stress(h_prime, delta,", "cannot take h_prime"),
+        ("def stress_energy(delta,", "def stress_energy(h_prime, delta,", "cannot take h_prime"),
     ],
 )
 def test_a_slip_in_the_radiation_is_named(old, new, message):
     with pytest.raises(fr.InputError, match=message):
-        requests(radiation(mistyped(species.RADIATION, old, new)), {})
+        requests(radiation(old, new), {})
 
 
 @pytest.mark.parametrize(
@@ -79,7 +68,7 @@ def test_a_slip_in_the_radiation_is_named(old, new, message):
     ],
 )
 def test_a_slip_in_the_exchange_is_named_before_a_fit(old, new, message, data_folder):
-    model = exchange(mistyped(species.EXCHANGE, old, new), Gamma=fr.Uniform(0, 3))
+    model = exchange(old, new, Gamma=fr.Uniform(0, 3))
     with pytest.raises(fr.InputError, match=message):
         check_model(fr.define(model, "planck", fixed={"w0": -0.98}))
 
@@ -116,6 +105,7 @@ def test_a_density_with_a_step_and_shear_conserves_in_curved_space():
         return {"delta": delta_gamma, "theta": 0, "sigma": 0}
 
     (request,) = requests(
-        LCDM.with_species(equations, stress_energy, start, density=density), {"Omega_k": 0.05}
+        fr.load_model("lcdm").with_species(equations, stress_energy, start, density=density),
+        {"Omega_k": 0.05},
     )
     assert len(request.tables["species_terms"]) > 10

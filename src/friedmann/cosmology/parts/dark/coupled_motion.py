@@ -5,6 +5,7 @@ With densities in units of today's critical density, p = φ̇/H0 and N = ln a:
     dφ/dN = p/E,   dp/dN = −3p − 3(V′ − βρ_c)/E,   ρ_c ∝ m(φ) a⁻³.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,11 +18,11 @@ from friedmann.cosmology.numerics.integrator import Paths, integrate
 from friedmann.cosmology.numerics.roots import broyden
 from friedmann.cosmology.numerics.steps import OfState
 from friedmann.errors import InputError
-from friedmann.usercode.faults import record
+from friedmann.usercode.faults import record, watching
 from friedmann.usercode.functions import UserFunction
 
 _ORIGIN = 18.0  # ln(1+z), before which the field has barely moved
-_TOLERANCE, _CLOSURE, _FROZEN = 2e-8, 2e-7, 0.01
+_TOLERANCE, _CLOSURE, _FROZEN = 1e-6, 3e-6, 0.01
 # The field rolls from matter-radiation equality on, so it needs this radiation even where distances do not.
 _RADIATION = 9.1e-5
 
@@ -63,7 +64,7 @@ class Path:
         return self.solved.at(function, self.rows, self.phi + shift)
 
     def _slopes(self, function: UserFunction) -> tuple[Array, Array, Array]:
-        step = 1e-4 * _scale(self.solved.start[self.rows, None], self.phi)
+        step = 1e-4 * _scale(self.solved.least_scale[function][self.rows, None], self.phi)
         below, here, above = (self._of(function, side * step) for side in (-1, 0, 1))
         return here, (above - below) / (2 * step), (above + below - 2 * here) / step**2
 
@@ -92,9 +93,9 @@ class Path:
         return -first / mass, (first / mass) ** 2 - second / mass
 
 
-def _scale(start: Array, phi: Array) -> Array:
-    """A range of φ that is safe to difference over: many potentials end at φ = 0."""
-    return np.where(start == 0, 1, np.minimum(np.maximum(abs(phi), abs(start)), 1))
+def _scale(least: Array, phi: Array) -> Array:
+    """A range of φ that is safe to difference over."""
+    return np.asarray(np.minimum(np.maximum(abs(phi), least), 1))
 
 
 class SolvedCoupling:
@@ -105,6 +106,7 @@ class SolvedCoupling:
         self._all = rows = np.arange(len(budget := values["Omega_de"]))
         self._shape, self._mass = Bound(functions.shape, values), Bound(functions.mass, values)
         self.start = Bound(functions.start, values).at(rows, np.zeros(len(rows)))
+        self.least_scale = {each: self._least_scale(each) for each in (functions.shape, functions.mass)}
         self.dark_matter = self._fluids.today[0] - baryons(values)
         self._radiation = 0.0 if has_radiation(values) else _RADIATION
         self._longest, self._future = 0.1 if fine_grid else 1.5, 0.0
@@ -132,34 +134,44 @@ class SolvedCoupling:
         if (lost & (budget > 0) & (self.dark_matter > 0)).any():
             record(f"No height of {functions.shape.name} closes the budget with a field that starts frozen")
 
+    def _least_scale(self, function: UserFunction) -> Array:
+        """Steps must shrink near φ = 0 if the function ends there. Otherwise that would lose digits."""
+        with watching():
+            around = self.at(function, self._all, np.array([-1e-3, 0, 1e-3]))
+        return np.where(
+            ((around > 0) & (around < np.inf)).all(axis=1) | (self.start == 0), 1, abs(self.start)
+        )
+
     def at(self, function: UserFunction, rows: Array, phi: Array) -> Array:
         values = {name: self._values[name][rows] for name in function.arguments if name in self._values}
         return function(values or {"phi": rows}, phi=phi)
 
     def _slopes(self, rows: Array, x: Array) -> OfState:
         stretch, both = np.exp(x), np.tile(rows, 2)
-        cube, start, height = stretch**3, self.start[rows], self.height[rows]
         rest = self._fluids[rows].at(stretch) + self._values["Omega_k"][rows] * stretch**2
-        rest += (self._radiation * (stretch - 1) - self.dark_matter[rows]) * cube
-        particles = self.number[rows] * cube
-        of_shape, of_mass, ones = (
-            self._shape.parameters(both),
-            self._mass.parameters(both),
-            np.ones(len(both)),
+        rest += (self._radiation * (stretch - 1) - self.dark_matter[rows]) * stretch**3
+        height, particles, pair = self.height[rows], self.number[rows] * stretch**3, np.empty((2, len(rows)))
+
+        def with_force(bound: Bound, function: UserFunction) -> Callable[[Array], tuple[Array, Array]]:
+            """From φ to the function and minus its slope."""
+            inputs, least = bound.parameters(both), self.least_scale[function][rows]
+
+            def at(phi: Array) -> tuple[Array, Array]:
+                nudge = 1e-5 * _scale(least, phi)
+                pair.reshape(-1)[:] = bound(inputs | {"phi": np.concatenate([phi - nudge, phi + nudge])})[0]
+                return (pair[0] + pair[1]) / 2, (pair[0] - pair[1]) / (2 * nudge)
+
+            return at
+
+        of_shape, of_mass = (
+            with_force(self._shape, self.functions.shape),
+            with_force(self._mass, self.functions.mass),
         )
 
         def slope(stage: int, state: Array) -> tuple[Array, Array]:
-            phi, momentum = state
-            nudge = 1e-5 * _scale(start, phi)
-            pair = {"phi": np.concatenate([phi - nudge, phi + nudge])}
-            shape, mass = self._shape(of_shape | pair)[0] * ones, self._mass(of_mass | pair)[0] * ones
-            below, above = height * shape.reshape(2, -1) + particles[stage] * mass.reshape(2, -1)
-            rate = np.sqrt(rest[stage] + (below + above) / 2 + momentum * momentum / 6)
-            # Apart, since in one sum the dark matter's rounding would swamp the potential's slope.
-            pull = height * np.subtract(*shape.reshape(2, -1)) + particles[stage] * np.subtract(
-                *mass.reshape(2, -1)
-            )
-            return momentum / rate, 1.5 * pull / (nudge * rate) - 3 * momentum
+            (shape, downhill), (mass, lighter), momentum = of_shape(state[0]), of_mass(state[0]), state[1]
+            rate = np.sqrt(rest[stage] + height * shape + particles[stage] * mass + momentum * momentum / 6)
+            return momentum / rate, 3 * ((height * downhill + particles[stage] * lighter) / rate - momentum)
 
         return slope
 
@@ -172,10 +184,10 @@ class SolvedCoupling:
         at_rest[1] = slope(0, at_rest)[1] / 2
         moved = slope(0, at_rest)[0]
         self._first[:, rows] = np.where(abs(moved) < _FROZEN, [self.start[rows] + moved, at_rest[1]], np.nan)
-        start, matter = self.start[rows], self._fluids.today[0, rows]
+        least, matter = self.least_scale[self.functions.shape][rows], self._fluids.today[0, rows]
 
         def allowed(some: Array, t: Array, state: Array, change: Array) -> Array:
-            error, stretch = _TOLERANCE * np.maximum(_scale(start[some], state[0]), 0.01), np.exp(_ORIGIN - t)
+            error, stretch = _TOLERANCE * np.maximum(_scale(least[some], state[0]), 0.1), np.exp(_ORIGIN - t)
             return np.array([error, error * np.sqrt((matter[some] + _RADIATION * stretch) * stretch**3 + 1)])
 
         paths = integrate(
