@@ -58,7 +58,7 @@ class Approximated(Protocol):
 
 
 @dataclass(frozen=True)
-class Calls:
+class Evaluations:
     """Points that were asked for, and their residuals."""
 
     points: Array
@@ -71,8 +71,8 @@ class Calls:
     def failed(self) -> Array:
         return np.asarray(~np.isfinite(self.residuals).all(axis=1))
 
-    def plus(self, points: Array, residuals: Array) -> "Calls":
-        return Calls(np.vstack([self.points, points]), np.vstack([self.residuals, residuals]))
+    def plus(self, points: Array, residuals: Array) -> "Evaluations":
+        return Evaluations(np.vstack([self.points, points]), np.vstack([self.residuals, residuals]))
 
     def learn(self, likelihood: Approximated, cloud: Array) -> LocalEmulator:
         """The correction, for use among the points of `cloud`."""
@@ -89,7 +89,7 @@ class Refined:
     correction: LocalEmulator | None
     trial: Trial
     population: Population
-    calls: Calls
+    calls: Evaluations
     rounds: int
 
     def covers(self, likelihood: Approximated, samples: Array) -> bool:
@@ -97,10 +97,8 @@ class Refined:
         features = likelihood.features(samples)
         if self.correction is None:
             return holds(box_around(likelihood.features(self.population.tempered)), features)
-        known = max(
-            2 * self.correction.expected_error(likelihood.features(self.population.posterior)),
-            AIMED_ERROR / 2,
-        )
+        tested = self.correction.expected_error(likelihood.features(self.population.posterior))
+        known = max(2 * tested, AIMED_ERROR / 2)
         return holds(self.correction.box, features) and self.correction.expected_error(features) <= known
 
 
@@ -120,7 +118,7 @@ def refine(
     the same call asks for the same points again.
     """
     known = population.tempered[:0] if known is None else known
-    calls, trials = Calls(known, likelihood.evaluate(known)), list[Trial]()
+    calls, trials = Evaluations(known, likelihood.evaluate(known)), list[Trial]()
     sizes = np.linalg.norm(calls.residuals[~calls.failed], axis=1)
     if len(sizes) and 2 * np.median(sizes) > ALLOWED_ERROR:
         test_first = False  # The earlier calls have failed that test already.
@@ -143,7 +141,7 @@ def refine(
                 return Refined(tested, trial, population, calls, number + 1)
         correction = calls.learn(likelihood, population.tempered)
         # The trial's calls teach too, above all in the tails. If they change much, the trial was lucky.
-        if passed and _difference(likelihood, tested, correction, population.posterior) <= AIMED_ERROR:
+        if passed and tested and _change(likelihood, tested, correction, population.posterior) <= AIMED_ERROR:
             return Refined(correction, trials[-1], population, calls, number + 1)
         # The budget must leave room for the next round and for a trial after it.
         last = len(calls) - len(known) + max(_TRIAL, _batch(correction, population)) + _TRIAL > most_calls
@@ -169,12 +167,9 @@ def compare(
         errors[solved] = emulated[solved] - likelihood.chi2(points[solved], found[solved])
     derived_errors = {}
     if (rows := solved & inner).any():
-        ours, true = (
-            likelihood.derived(points[rows], each) for each in (corrected(points[rows]), found[rows])
-        )
-        for name, samples in likelihood.derived(
-            population.posterior, corrected(population.posterior)
-        ).items():
+        ours = likelihood.derived(points[rows], corrected(points[rows]))
+        true, posterior = likelihood.derived(points[rows], found[rows]), population.posterior
+        for name, samples in likelihood.derived(posterior, corrected(posterior)).items():
             width = max(samples.std(), _NARROWEST * abs(samples.mean()))
             derived_errors[name] = float(np.sqrt(np.mean((ours[name] - true[name]) ** 2)) / width)
     return Trial(errors[inner], errors[~inner], emulated[~inner] - emulated[inner].min(), derived_errors)
@@ -202,12 +197,10 @@ def _bar(rounds_since_trial: int, retrain: bool) -> float:
     return np.inf if rounds_since_trial > _ROUNDS_BETWEEN_TRIALS else 2 * AIMED_ERROR
 
 
-def _difference(likelihood: Approximated, first: Correction, second: Correction, points: Array) -> float:
+def _change(likelihood: Approximated, first: LocalEmulator, second: LocalEmulator, points: Array) -> float:
     """The rms difference in χ²."""
     features = likelihood.features(points)
-    one, other = (
-        likelihood.chi2(points, None if each is None else each(features)) for each in (first, second)
-    )
+    one, other = (likelihood.chi2(points, each(features)) for each in (first, second))
     return float(np.sqrt(np.mean((one - other) ** 2)))
 
 
@@ -227,9 +220,8 @@ def _plan(population: Population, points: Array, trial: bool) -> dict[str, Array
 
 def outermost(features: Array, count: int) -> list[int]:
     """Rows that lie far from the centre and from each other."""
-    whitened = np.linalg.svd((features - features.mean(axis=0)) / features.std(axis=0), full_matrices=False)[
-        0
-    ]
+    standard = (features - features.mean(axis=0)) / features.std(axis=0)
+    whitened = np.linalg.svd(standard, full_matrices=False)[0]
     distances, chosen = (whitened**2).sum(axis=1), []
     for _ in range(count):
         chosen.append(int(np.argmax(distances)))

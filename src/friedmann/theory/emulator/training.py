@@ -7,7 +7,7 @@ import numpy as np
 
 from friedmann.errors import InputError
 from friedmann.gaussian_process.population import Population
-from friedmann.gaussian_process.refine import Calls, Refined, compare, outermost, refine
+from friedmann.gaussian_process.refine import Evaluations, Refined, compare, outermost, refine
 from friedmann.parameters.space import lattice
 from friedmann.progress import console
 from friedmann.theory.emulator.checks import failure_reasons
@@ -68,7 +68,8 @@ def _without_calls(likelihood: SolverLikelihood, population: Population) -> Refi
     bulk, wide = (each[likelihood.covered(each)] for each in (population.posterior, population.tempered))
     points = np.vstack([bulk[:200], wide[outermost(likelihood.features(wide), _IN_TAILS)]])
     trial = compare(likelihood, None, population, points, likelihood.shipped_errors(points), _IN_TAILS)
-    return Refined(None, trial, population, Calls(points[:0], np.empty((0, likelihood.blocks.size))), 0)
+    no_calls = Evaluations(points[:0], np.empty((0, likelihood.blocks.size)))
+    return Refined(None, trial, population, no_calls, rounds=0)
 
 
 def _require_some_spectra(likelihood: SolverLikelihood) -> None:
