@@ -29,6 +29,7 @@ WAYS = {
     "recursion": ("def A(n): return A(n - 1) if n else X", "A(2)"),
     "class": ("class A:\n    a = X\n    @property\n    def b(self): return self.a", "A().b"),
     "instance": ("import dataclasses\n@dataclasses.dataclass\nclass B:\n    a: float\nA = B(X)", "A.a"),
+    "class body": ("B = X\ndef A():\n    class C:\n        b = B\n    return C.b", "A()"),
     "slots": ("class B:\n    __slots__ = ('a',)\nA = B(); A.a = X", "A.a"),
     "cache": ("import functools\n@functools.cache\ndef A(): return X", "A()"),
     "partial": ("import functools; A = functools.partial(np.add, X)", "A(1)"),

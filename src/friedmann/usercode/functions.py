@@ -14,7 +14,7 @@ from friedmann.errors import InputError
 from friedmann.usercode.faults import blamed_on, record_exception, watching
 from friedmann.usercode.identity import hold
 
-_Way: TypeAlias = Callable[["UserFunction", Values, Values, tuple[int, ...]], Array]
+_CallStyle: TypeAlias = Callable[["UserFunction", Values, Values, tuple[int, ...]], Array]
 _PROBE_SHAPE = (5, 7)
 # A numerical solver inside a function answers within its tolerance, not to rounding.
 _ROUNDING, _SOLVER_TOLERANCE = 1e-10, 1e-6
@@ -25,7 +25,7 @@ _REPEATABLE = 1e-8
 class UserFunction:
     """A function of named parameters and, optionally, of columns such as the redshift.
 
-    There are three ways to call it: on whole arrays, once per point, or once per number. The fastest is
+    It can be called in three styles: on whole arrays, once per point, or once per number. The fastest is
     taken that gives the numbers of the slowest on a probe, so `if`, `math`, SciPy and `np.max` all work.
     The probe is repeated on calls 1, 2, 4, 8, … Arithmetic that fails at a point gives NaN there,
     and its exception is recorded.
@@ -48,8 +48,8 @@ class UserFunction:
         self.arguments = tuple(declared)
         self.defaults = {name: p.default for name, p in declared.items() if p.default is not p.empty}
         self.outputs = 1
-        self._trusted: list[_Way] = []
-        self._refuted: set[_Way] = set()
+        self._trusted: list[_CallStyle] = []
+        self._refuted: set[_CallStyle] = set()
         self._calls = 0
         self._wraps_numbers = False
 
@@ -74,13 +74,13 @@ class UserFunction:
             self._calls += 1
             due = not self._trusted or self._calls.bit_count() == 1
             *faster, slowest = self._probe(values, columns, shape) if due else self._trusted
-            for way in faster:
+            for style in faster:
                 with suppress(Exception):
-                    return way(self, values, columns, shape)
+                    return style(self, values, columns, shape)
             return slowest(self, values, columns, shape)
 
-    def _probe(self, values: Values, columns: Values, shape: tuple[int, ...]) -> list[_Way]:
-        """The ways that agree with the slowest one that works, fastest first."""
+    def _probe(self, values: Values, columns: Values, shape: tuple[int, ...]) -> list[_CallStyle]:
+        """The styles that agree with the slowest one that works, fastest first."""
         picks = [
             np.linspace(0, n - 1, min(n, k)).astype(int) for n, k in zip(shape, _PROBE_SHAPE, strict=False)
         ]
@@ -92,14 +92,14 @@ class UserFunction:
         }
         shape = tuple(len(pick) for pick in picks)
         at_once, by_point, by_number = UserFunction._at_once, UserFunction._by_point, UserFunction._by_number
-        results: dict[_Way, Array] = {}
-        way: _Way
-        # An exception here may only show that the function cannot be called in this way.
+        results: dict[_CallStyle, Array] = {}
+        style: _CallStyle
+        # An exception here may only show that the function cannot be called in this style.
         with warnings.catch_warnings(action="ignore"), watching():
-            for way in (at_once, by_point, by_number) if columns else (at_once, by_number):
+            for style in (at_once, by_point, by_number) if columns else (at_once, by_number):
                 with suppress(Exception):
-                    results[way] = way(self, values, columns, shape)
-            informative = {way: result for way, result in results.items() if np.isfinite(result).any()}
+                    results[style] = style(self, values, columns, shape)
+            informative = {style: result for style, result in results.items() if np.isfinite(result).any()}
             if not informative:
                 return self._trusted or [next(reversed(results), by_number)]
             fastest = next(iter(informative))
@@ -109,16 +109,16 @@ class UserFunction:
                 if not _agree(informative[by_point], informative.get(by_number, np.nan), _SOLVER_TOLERANCE):
                     informative.pop(by_number, None)
             *others, (slowest, reference) = informative.items()
-            for way, result in others:
-                tolerance = _SOLVER_TOLERANCE if way is by_point else _ROUNDING
+            for style, result in others:
+                tolerance = _SOLVER_TOLERANCE if style is by_point else _ROUNDING
                 if not _agree(result, reference, tolerance):
                     # Where terms cancel, as in a residual at its root, rounding is all that is left.
                     with suppress(Exception):
-                        slack = np.abs(way(self, _nudged(values), _nudged(columns), shape) - result)
+                        slack = np.abs(style(self, _nudged(values), _nudged(columns), shape) - result)
                         if _agree(result, reference, tolerance, np.where(np.isfinite(slack), slack, 0)):
                             continue
-                    self._refuted.add(way)
-        agreeing = [*(way for way, _ in others if way not in self._refuted), slowest]
+                    self._refuted.add(style)
+        agreeing = [*(style for style, _ in others if style not in self._refuted), slowest]
         # One point, or one redshift, cannot show whether the function mixes them up.
         if min(shape) > 2:
             self._trusted = agreeing
@@ -175,8 +175,8 @@ class UserFunction:
                 flat.get("z", np.arange(shape[1])), return_index=True, return_inverse=True
             )
             point = {name: value[rows[0]] for name, value in values.items()}
-            answer, places = np.empty(len(z)), np.arange(len(z))
-            future, past = places[z <= 0][::-1], places[z >= 0]
+            answer, index = np.empty(len(z)), np.arange(len(z))
+            future, past = index[z <= 0][::-1], index[z >= 0]
             for part in [past] if z[0] >= 0 else [future] if z[-1] <= 0 else [future, past]:
                 answer[part] = _real(self._guarded(point | {name: c[kept[part]] for name, c in flat.items()}))
             result[rows] = answer[back].reshape(len(rows), -1)

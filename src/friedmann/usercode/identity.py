@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, is_dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path, PurePath
@@ -122,10 +122,16 @@ def _of_callable(thing: Any) -> Identity:
 
 def outside_values(function: FunctionType) -> dict[str, Any]:
     """What a function takes from its module and from the functions around it."""
-    from cloudpickle.cloudpickle import _extract_code_globals
-
     known = function.__globals__
-    return {n: known[n] for n in _extract_code_globals(function.__code__) if n in known} | _enclosed(function)
+    names = (name for use, name in _uses(function.__code__) if "GLOBAL" in use or use == "LOAD_NAME")
+    return {name: known[name] for name in names if name in known} | _enclosed(function)
+
+
+@lru_cache(maxsize=1024)
+def _uses(code: CodeType) -> list[tuple[str, str]]:
+    """Each name in this code and the code inside it, after the instruction that uses it."""
+    own = [(each.opname, each.argval) for each in dis.get_instructions(code) if each.opcode in dis.hasname]
+    return own + [use for inner in code.co_consts if isinstance(inner, CodeType) for use in _uses(inner)]
 
 
 def _enclosed(function: FunctionType) -> dict[str, Any]:
@@ -286,13 +292,11 @@ class _Walk:
 
 def _reads_outside(code: CodeType) -> Iterator[str]:
     """The names with which code reaches files, the environment, or a module of the user's that it imports."""
-    yield from filter(_READS_OUTSIDE.fullmatch, code.co_names)
-    if dis.opmap["IMPORT_NAME"] in code.co_code[::2]:
-        for name in code.co_names:
+    for use, name in _uses(code):
+        if _READS_OUTSIDE.fullmatch(name):
+            yield name
+        elif use == "IMPORT_NAME":
             with suppress(ImportError, ValueError):
                 spec = find_spec(name.partition(".")[0])
                 if spec and spec.has_location and not is_library(str(spec.origin)):
                     yield f"import {name}"
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _reads_outside(constant)

@@ -80,8 +80,8 @@ def _forget_neighbours() -> None:
 
 def _is_beside(module: ModuleType, folder: Path) -> bool:
     spec = getattr(module, "__spec__", None)
-    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-    return any(Path(place).parent == folder for place in places)
+    paths = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    return any(Path(path).parent == folder for path in paths)
 
 
 def _run(path: Path, name: str) -> ModuleType:
