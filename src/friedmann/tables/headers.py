@@ -17,6 +17,7 @@ _LEAD_IN = re.compile(r"^\s*\w+\s*:\s")
 _BRACKET = re.compile(r"\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\)")
 _WORD = re.compile(rf'"[^"]*"|(?:{_BRACKET.pattern}|\S)+')
 _WIDE_GAP = re.compile(r"\s\s+")
+_NUMERIC = re.compile(r"^\W*\d|^\w?\.\d|[<>] *\d")
 _GOES_ON = re.compile(r"[\[(].*[\])]|%|in|.*\b(km|Mpc|Gyr)\b.*|s\^?-1", re.I)
 
 
@@ -32,7 +33,7 @@ def _words(text: str, attach: bool) -> list[str]:
 
 
 def _readings(line: Line, likely: list[Line], role_of: RoleOf) -> Iterator[list[str]]:
-    """The ways to read a line as names. Headers are often separated in another way than their rows."""
+    """Each split of a line into names. A header often has another delimiter than its rows."""
     filled = sorted({column for row in likely for column, cell in enumerate(row.cells) if cell})
     readings = [] if line.delimiter == SPACE else [line.cells]
     for text in dict.fromkeys([line.text, _LEAD_IN.sub("", line.text)] if line.text else []):
@@ -62,9 +63,7 @@ def find_header(above: list[Line], likely: list[Line], numeric: list[int], role_
     for line in above[-_NEAREST_LINES:]:
         for names in _readings(line, likely, role_of):
             roles = _roles(names, role_of)
-            fits = len(names) in widths and not any(
-                re.search(r"^\W*\d|^\w?\.\d|[<>] *\d", name) for name in names
-            )
+            fits = len(names) in widths and not any(map(_NUMERIC.search, names))
             if line.is_comment:
                 # Prose may mention the redshift and the error too, but in more words than there are columns.
                 short = len(numeric[:3]) <= len(names) <= max(widths) + 1
@@ -104,10 +103,8 @@ def stated_units(
         text = _LEAD_IN.sub("", line.text)
         cells = line.cells
         if line.delimiter == SPACE or (len(cells) == 1 and line.text):
-            cells = next(
-                (c for c in (_words(text, False), _WIDE_GAP.split(text.strip())) if len(c) == width), []
-            )
-            cells = cells if _are_units(cells) else _words(text, attach=False)
+            plain, wide = _words(text, attach=False), _WIDE_GAP.split(text.strip())
+            cells = wide if len(wide) == width != len(plain) and _are_units(wide) else plain
         below = header is not None and line.number >= header.number and not line.is_comment
         stated = {i: cell for i, cell in enumerate(cells) if is_unit(cell) and not is_number(cell)}
         if not stated or not (below or _are_units(cells)) or any(map(is_number, cells)):

@@ -31,10 +31,6 @@ def loose_numbers(text: str) -> list[str]:
     return [match[0] for match in _LOOSE_NUMBER.finditer(_CITATION.sub(" ", text))]
 
 
-def _is_citation(cell: str) -> bool:
-    return _CITATION.fullmatch(cell) is not None
-
-
 def _is_text(line: Line) -> bool:
     first = next(filter(None, line.cells), "")
     return not (is_number(first) or re.match("=[$A-Z]", first)) and not loose_numbers(" ".join(line.cells))
@@ -104,14 +100,11 @@ def arrange(path: Path, lines: list[Line], role_of: RoleOf) -> DataTable:
     names, units = (texts + [""] * width for texts in (names, units))
     columns = [Column(names[i], units[i], [row.cell(i) for row in rows]) for i in range(width)]
     disabled = [x for x in lines if x.is_comment and all(is_number(x.cell(c)) for c in numeric[:3])]
-    remarks = [
-        *_remark(path, skipped, "read as text, not as data"),
-        *_remark(path, disabled, "commented out"),
-    ]
+    remarks = _remark(path, skipped, "read as text, not as data") + _remark(path, disabled, "commented out")
     prose = [*skipped, *(x for x in lines if x.is_comment)][:200]
     notes = [(line.text or " ".join(line.cells))[:300] for line in prose]
-    places = [row.number for row in rows]
-    return assemble(DataTable(str(path), path.name, columns, places, "line", unit, remarks, notes))
+    row_numbers = [row.number for row in rows]
+    return assemble(DataTable(str(path), path.name, columns, row_numbers, "line", unit, remarks, notes))
 
 
 def _numeric_columns(rows: Sequence[Line]) -> list[int]:
@@ -185,11 +178,11 @@ def _aligned(path: Path, names: list[str], rows: list[Line], role_of: RoleOf) ->
     width = len(names) if spaced and ragged and names else usual
     # A | may close every row.
     full = width - all(not row.cell(width - 1) for row in rows if len(row.cells) == width)
-    cited = any(_is_citation(row.cell(end - 1)) for row in rows)
+    cited = any(_CITATION.fullmatch(row.cell(end - 1)) for row in rows)
 
     def is_astray(cell: str) -> bool:
         """Whether a cell of the free text could have come from the last column of numbers, or go there."""
-        return is_number(cell.strip("()")) and (cited or not _is_citation(cell))
+        return is_number(cell.strip("()")) and (cited or not _CITATION.fullmatch(cell))
 
     may_slip = any(is_astray(row.cell(end)) for row in rows)
     # A note may be left out, but not a name, which can be a number.

@@ -33,7 +33,7 @@ _LONGEST_LINE = 500_000
 _Item = TypeVar("_Item")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Line:
     """A line of a file. In a workbook `text` and `delimiter` are empty, since it says what the cells are."""
 
@@ -67,7 +67,7 @@ def text_lines(path: Path, text: str) -> list[Line]:
     records = _latex_records(text) if _LATEX_ROW.search(text) else _records(text)
     filled = list(islice((record for record in records if _FILLED.search(record[1])), MOST_LINES + 1))
     require_few(path, len(filled), MOST_LINES)
-    found = []
+    found = list[Line]()
     for number, line in filled:
         if len(line) > _LONGEST_LINE:
             raise InputError(f"{path}, line {number} is too long: the limit is {_LONGEST_LINE:,} characters.")
@@ -78,20 +78,17 @@ def text_lines(path: Path, text: str) -> list[Line]:
                 f"{path}, line {number} stands for rows that were left out. Save the whole table."
             )
         if re.search(r"[^\W_]|%", line):
-            found.append((number, line, mark is not None))
-    plain = [line for _, line, is_comment in found if not is_comment]
+            found.append(Line(number, [], mark is not None, line))
+    plain = [line.text for line in found if not line.is_comment]
     try:
         delimiter = max(DELIMITERS, key=lambda delimiter: _count_rows(sample(plain), delimiter))
         squeeze = delimiter == "\t" and _only_lines_up([line for line in plain if "\t" in line])
-        lines = []
-        for number, line, is_comment in found:
-            cells = split(line, delimiter)
-            lines.append(
-                Line(number, [*filter(None, cells)] if squeeze else cells, is_comment, line, delimiter)
-            )
+        for each in found:
+            each.cells = [cell for cell in split(each.text, delimiter) if cell or not squeeze]
+            each.delimiter = delimiter
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}.") from error
-    return lines
+    return found
 
 
 def _records(text: str) -> Iterator[tuple[int, str]]:

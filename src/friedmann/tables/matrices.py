@@ -159,12 +159,10 @@ def _square(path: Path, entries: Array, size: int) -> Array:
     if entries.size != size**2:
         found = f"is {side} × {side}" if entries.size == side**2 else f"holds {entries.size:,} numbers"
         found += ", as half a matrix does" * (2 * entries.size == size**2 + size)
-        advice = " A thousands separator splits a number in two: remove any." * (
-            entries.size > max(size, side) ** 2
-        )
+        advice = " A thousands separator splits a number in two: remove any."
         raise InputError(
             f"{path}: the covariance has the wrong size. It {found}, but the table's {size:,} rows need "
-            f"{size} × {size}.{advice}"
+            f"{size} × {size}.{advice * (entries.size > max(size, side) ** 2)}"
         )
     matrix = entries.reshape(size, size)
     if entries[0] == size and not np.allclose(matrix[0], matrix[:, 0], rtol=0.01, atol=0):

@@ -46,9 +46,8 @@ def read_table(source: Path | Frame, role_of: RoleOf, sheet: str | None = None) 
         raise InputError(f"{source} is in Excel's old format. Save it as .xlsx or CSV.")
     form = "fits" if data.startswith(b"SIMPLE  =") else "npy" if is_array(data) else None
     text = "" if form else to_text(data)
-    form = form or next(
-        (name for name, sign in _SIGNATURES.items() if re.search(sign, text[:_HEAD], re.M)), None
-    )
+    signed = (name for name, sign in _SIGNATURES.items() if re.search(sign, text[:_HEAD], re.M))
+    form = form or next(signed, None)
     if sheet is not None and form not in ("fits", "votable"):
         raise InputError(f"{source} is no .xlsx workbook, so it has no sheet {sheet!r}.")
     if form is None:
@@ -96,7 +95,6 @@ def _astropy_tables(data: bytes, text: str, form: str) -> dict[str, Any]:
         from astropy.io import fits
 
         parts = [part for part in fits.HDUList.fromstring(data) if hasattr(part, "columns")]
-        names = [part.name for part in parts]
         tables = [table.Table.read(part) for part in parts]
     elif form == "votable":
         from astropy.io import votable
@@ -104,9 +102,9 @@ def _astropy_tables(data: bytes, text: str, form: str) -> dict[str, Any]:
         if re.search(r"<(\w+:)?STREAM[^>]*href", text):
             raise ValueError("its rows are in another file, which is not fetched")
         parts = list(votable.parse(io.BytesIO(data)).iter_tables())
-        names = [part.name for part in parts]
         tables = [part.to_table(use_names_over_ids=True) for part in parts]
     else:
         return {"1": _ascii_table(text.rstrip("\n").split("\n"), form)}
+    names = [part.name for part in parts]
     unique = all(names) and len(set(names)) == len(names)
     return dict(zip(names if unique else map(str, range(1, len(names) + 1)), tables, strict=True))

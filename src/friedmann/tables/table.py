@@ -45,7 +45,7 @@ class DataTable:
     Attributes:
         source: The file, for messages.
         name: The file without its folder, for reports.
-        places: The number of each row's line, or of the row itself, as `place_word` says.
+        row_numbers: The number of each row's line, or of the row itself, as `row_word` says.
         unit: A unit that the table states without saying of which columns.
         remarks: The lines that were not taken as data.
         notes: The comments and titles.
@@ -54,14 +54,14 @@ class DataTable:
     source: str
     name: str
     columns: list[Column]
-    places: list[int]
-    place_word: str = "row"
+    row_numbers: list[int]
+    row_word: str = "row"
     unit: str = ""
     remarks: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.row_numbers)
 
     @cached_property
     def names(self) -> list[str]:
@@ -93,7 +93,7 @@ class DataTable:
         return repr(column.name) if column.name else f"column {index + 1}"
 
     def place(self, row: int) -> str:
-        return f"{self.source}, {self.place_word} {self.places[row]}"
+        return f"{self.source}, {self.row_word} {self.row_numbers[row]}"
 
     def texts(self, index: int) -> list[str]:
         return self.columns[index].cells
@@ -116,7 +116,7 @@ class DataTable:
             i = int(np.argmin(np.isfinite(numbers)))
             fault = f"holds {cells[i][:40]!r}, which is not a finite number" if cells[i] else "is empty"
             fault = "holds NaN" if cells[i].lower() == "nan" else fault
-            advice = MEND if self.place_word == "line" else "Mend the row, or leave it out."
+            advice = MEND if self.row_word == "line" else "Mend the row, or leave it out."
             raise InputError(f"{self.place(wanted[i])}: {self.label(index)} {fault}. {advice}")
         if commas := [i for i, cell in enumerate(cells) if "," in cell]:
             grouped = all(_THOUSANDS.fullmatch(cells[i]) for i in commas)

@@ -38,9 +38,9 @@ def read_batch(path: Path, design: Design) -> tuple[list[str], Array, list[str]]
         return *from_array(array, design, str(path)), []
     table = read_table(path, _role_of)
     if not table.names and _is_header([column.cells[0] for column in table.columns], design):
-        remarks = [*table.remarks, f"In {path.name}, line {table.places[0]} is read as the header."]
+        remarks = [*table.remarks, f"In {path.name}, line {table.row_numbers[0]} is read as the header."]
         columns = [replace(each, name=each.cells[0], cells=each.cells[1:]) for each in table.columns]
-        table = replace(table, columns=columns, places=table.places[1:], remarks=remarks)
+        table = replace(table, columns=columns, row_numbers=table.row_numbers[1:], remarks=remarks)
     is_long = any(_role_of(name) == "z" and not _NUMBERED.fullmatch(name) for name in table.names)
     return *(_long if is_long else _wide)(table, design), table.remarks
 
@@ -127,12 +127,8 @@ def _long(table: DataTable, design: Design) -> tuple[list[str], Array]:
     kind = "supernovae" if "magnitude" in measured else "hubble" if "H" in measured else "bao"
     # The covariance is the design's, so the table needs no errors.
     found = measurements(Columns(table, "growth" if measured == {GROWTH} else kind, {"cov": ""}))
-    z, values, sigma, quantities = (
-        found.z,
-        found.values,
-        found.sigma,
-        found.quantities if kind == "bao" else None,
-    )
+    z, values, sigma = found.z, found.values, found.sigma
+    quantities = found.quantities if kind == "bao" else None
     label = next((column for column, name in enumerate(table.names) if _LABEL.fullmatch(name)), None)
     members: dict[str, list[int]] = {}
     names = [] if label is None else [table.texts(label)[row] for row in found.rows]

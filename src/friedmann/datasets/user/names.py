@@ -30,25 +30,36 @@ _SCALED = {
 }
 _ANY_VALUE = r"value(?:atz)?|measured|measurement|mean"
 _LUMINOSITY = r"(?:dl|dlum|luminositydistance)z?(?:obs)?"
-_VALUES = {
-    "hubble": r"(?:h|hz|hubble(?:parameter|rate)?(?:hz?)?)(?:obs|data|val|value)?(?:zi?|i)?",
-    "bao": "|".join([*_QUANTITIES.values(), *_SCALED.values(), rf"rordv{_OVER}{_RD}"]),
-    "supernovae": r"(?:mu|m|mb|mbcorr|mag|magnitude|(?:distance)?modulus|distmod)z?(?:obs)?",
-    "growth": f"{_QUANTITIES[GROWTH]}|{_GROWTH_RATE}",
-    "luminosity": _LUMINOSITY,
-    "sirens": rf"{_LUMINOSITY}|dl?gw",
-    "angular": r"(?:da|dd|angular(?:diameter)?distance)z?(?:obs)?",
-    "time-delays": r"d(?:d|delta|δ)t|timedelaydistance",
-    "candles": r"log(?:10)?(?:f|flux|fluence)",
+
+
+class Kind(NamedTuple):
+    """A kind of table: the names of its values, what they must be, and the quantity if it has but one."""
+
+    names: str
+    needed: str
+    quantity: str = ""
+
+
+_HUBBLE = r"(?:h|hz|hubble(?:parameter|rate)?(?:hz?)?)(?:obs|data|val|value)?(?:zi?|i)?"
+_MAGNITUDE = r"(?:mu|m|mb|mbcorr|mag|magnitude|(?:distance)?modulus|distmod)z?(?:obs)?"
+KINDS = {
+    "hubble": Kind(_HUBBLE, "H itself", "H"),
+    "bao": Kind("|".join([*_QUANTITIES.values(), *_SCALED.values(), f"rordv{_OVER}{_RD}"]), "a BAO distance"),
+    "supernovae": Kind(_MAGNITUDE, "a standardised magnitude or distance modulus", "magnitude"),
+    "growth": Kind(f"{_QUANTITIES[GROWTH]}|{_GROWTH_RATE}", "fσ8"),
+    "luminosity": Kind(_LUMINOSITY, "the distance", "DL"),
+    "sirens": Kind(rf"{_LUMINOSITY}|dl?gw", "the distance", "DL_GW"),
+    "angular": Kind(r"(?:da|dd|angular(?:diameter)?distance)z?(?:obs)?", "the distance", "DA"),
+    "time-delays": Kind(r"d(?:d|delta|δ)t|timedelaydistance", "the distance", "Ddt"),
+    "candles": Kind(r"log(?:10)?(?:f|flux|fluence)", "log₁₀ of the flux", "log F"),
 }
 # What the kinds that are distances in Mpc measure.
-DISTANCE_KINDS = {"luminosity": "DL", "sirens": "DL_GW", "angular": "DA", "time-delays": "Ddt"}
+DISTANCE_KINDS = {name: KINDS[name].quantity for name in ("luminosity", "sirens", "angular", "time-delays")}
 # Names that have a role in one kind alone.
 _OWN = {
     "time-delays": {"z": "z(?:d|l|lens)", "z_source": "z(?:s|src|source)"},
     "candles": {"x": "x", "x_sigma": "(?:e|d|err|sigma)x|x(?:err(?:or)?|sigma)"},
 }
-KINDS = tuple(_VALUES)
 _OTHERS = {
     "z": r"z(?:hd|cmb|eff|obs|data|i|bin|mean|mid|median)?|(?:effective)?redshifts?z?|zredshift",
     "z_hel": r"zhel(?:io)?",
@@ -103,14 +114,14 @@ def _is_formula(kind: str, name: str) -> bool:
 
 
 def is_value(kind: str, plain: str) -> bool:
-    return re.fullmatch(f"{_VALUES[kind]}|{_ANY_VALUE}", plain) is not None
+    return re.fullmatch(f"{KINDS[kind].names}|{_ANY_VALUE}", plain) is not None
 
 
 def error_name(kind: str, name: str, value: str = "") -> ErrorName | None:
     """What `name` says, if it is that of the error of a recognised value, or of the column `value`."""
     if name in ("±", "+/-", "+-"):
         return ErrorName("")
-    plain, own, subject = plain_name(name), plain_name(value), f"{_VALUES[kind]}|{_ANY_VALUE}"
+    plain, own, subject = plain_name(name), plain_name(value), f"{KINDS[kind].names}|{_ANY_VALUE}"
     if own and not is_value(kind, own):
         subject += f"|{re.escape(own)}"
     if is_value(kind, plain) or _is_formula(kind, name) or not re.search("err|s|unc|tot|^[ed]", plain):

@@ -146,38 +146,26 @@ def _codes(columns: Columns) -> dict[float, Quantity]:
 
 
 def _side_by_side(columns: Columns) -> list[tuple[int, int, Quantity]]:
-    table, heads, shared = columns.table, {}, set()
+    table, options, heads, shared = columns.table, columns.options, {}, set()
     for column in columns.values:
         if match := _SHARED.fullmatch(plain_name(table.names[column])):
             shared.add(column)
         heads[column] = quantity_named(match[1] if match else table.names[column])
     quantities = {column: quantity for column, quantity in heads.items() if quantity}
-    stray = {
-        key
-        for key in ("sigma", "quantity", "codes")
-        if columns.options.get(key, "quadrature") != "quadrature"
-    }
     if len({quantity.name for quantity in quantities.values()}) < len(heads) or labelled(columns):
         columns.find("value", columns.values)
-    if stray:
-        raise columns.refusal(
-            f"it has several quantities side by side, so {min(stray)}= needs :value=NAME too."
-        )
-    found = []
+    for key in ("codes", "quantity", "sigma"):
+        if options.get(key, "quadrature") != "quadrature":
+            raise columns.refusal(f"it has several quantities side by side, so {key}= needs :value=NAME too.")
+    found, direction = [], {i: _DIRECTIONS.get(q.name.removeprefix("rd/")) for i, q in quantities.items()}
     for row in range(len(table)):
         filled = [column for column in quantities if not is_blank(table.texts(column)[row])]
-        directions = [_DIRECTIONS.get(quantities[column].name.removeprefix("rd/")) for column in filled]
-        if directions.count("across") == directions.count("along") == 1:
+        across, along = map([direction[column] for column in filled].count, ("across", "along"))
+        if across == along == 1:
             # D_V and D_M/D_H follow from the two distances, and would count them twice.
-            filled = [
-                i
-                for i, direction in zip(filled, directions, strict=True)
-                if direction or quantities[i].name == GROWTH
-            ]
+            filled = [column for column in filled if direction[column] or quantities[column].name == GROWTH]
         distances = [column for column in filled if quantities[column].name != GROWTH]
-        twice = max(map(directions.count, ("across", "along"))) > 1 or (
-            len(filled) > 1 and shared & {*filled}
-        )
+        twice = max(across, along) > 1 or (len(filled) > 1 and shared & {*filled})
         if not filled or len(distances) > 2 or twice:
             held = " and ".join(map(table.label, filled)) + ", but a redshift has two independent distances"
             raise InputError(f"{table.place(row)} holds {held if filled else 'no value'}. Mend the row.")

@@ -9,26 +9,15 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.datasets.user.names import DISTANCE_KINDS, KINDS, error_name, is_value, usual_role
+from friedmann.datasets.user.names import KINDS, error_name, is_value, usual_role
 from friedmann.errors import InputError
 from friedmann.tables.cells import plain_name, to_number
 from friedmann.tables.layout import loose_numbers
 from friedmann.tables.table import DataTable
 from friedmann.tables.units import conversion
 
-VALUE_NAMES = {"hubble": "H", "bao": "the value", "supernovae": "the magnitude", "growth": "the value"}
-VALUE_NAMES |= {**DISTANCE_KINDS, "candles": "log F"}
 _MEANINGS = {"z": "the redshift", "value": "the measured value", "sigma": "the error"}
-_NEEDED = {
-    "z": "the redshift itself",
-    "sigma": "the 1σ error",
-    "hubble": "H itself",
-    "bao": "a BAO distance",
-    "supernovae": "a standardised magnitude or distance modulus",
-    "growth": "fσ8",
-    **dict.fromkeys(DISTANCE_KINDS, "the distance"),
-    "candles": "log₁₀ of the flux",
-}
+_NEEDED = {"z": "the redshift itself", "sigma": "the 1σ error"}
 _SIDE_BY_SIDE = (
     "it seems to be two tables side by side. Give it a header that names every column, and the two halves "
     "alike, such as z & H & ref & z & H & ref."
@@ -86,10 +75,8 @@ class Columns:
     def claimed(self) -> set[int | None]:
         """The columns that the user names."""
         roles = "z", "value", "sigma", "fiducial", "correlation", "z_source", "x", "x_sigma"
-        choices = [self.options.get(role, "") for role in roles]
-        return {
-            self.table.find(part) for choice in choices if choice for part in (choice, *choice.split("+"))
-        }
+        choices = filter(None, map(self.options.get, roles))
+        return {self.table.find(part) for choice in choices for part in (choice, *choice.split("+"))}
 
     def named(self, role: str) -> list[int]:
         """The columns whose names say that they have this role, unless the user gave them another."""
@@ -132,9 +119,8 @@ class Columns:
             return column
         column = self.by_place("z")
         z = self.table.numbers(column)
-        if z.max() > _HIGHEST_UNNAMED_Z or (
-            len(z) > 2 and np.array_equal(z, round(z[0]) + np.arange(len(z)))
-        ):
+        is_count = len(z) > 2 and np.array_equal(z, round(z[0]) + np.arange(len(z)))
+        if z.max() > _HIGHEST_UNNAMED_Z or is_count:
             raise self.ambiguous("the first does not look like redshifts")
         return column
 
@@ -162,10 +148,8 @@ class Columns:
 
     def _standardised(self, found: list[int]) -> list[int]:
         """Beside a stretch that varies, mB is the light curve's peak before any correction."""
-        varies = any(
-            len(set(self.table.texts(i))) > 1 for i in self._among(self.table.numeric, "x1|stretch|s")
-        )
-        if "value" in self.options or not varies:
+        stretches = self._among(self.table.numeric, "x1|stretch|s")
+        if "value" in self.options or not any(len(set(self.table.texts(i))) > 1 for i in stretches):
             return found
         corrected = self._among(found, "(?!mb?$).*")
         if found and not corrected:
@@ -220,9 +204,8 @@ class Columns:
         for i in range(value + 1, len(names) - 1) if names[value] and names[self.z] else ():
             ending = names[i].removeprefix(names[self.z])
             if names[i] != ending and names[i + 1] == names[value] + ending:
-                return not error_name(self.kind, names[i + 1]) and self.table.texts(i) != self.table.texts(
-                    self.z
-                )
+                is_copy = self.table.texts(i) == self.table.texts(self.z)
+                return not (is_copy or error_name(self.kind, names[i + 1]))
         return False
 
     def ambiguous(self, doubt: str, advice: str = "") -> InputError:
@@ -235,7 +218,7 @@ class Columns:
 
     def missing(self, role: str) -> InputError:
         names = ", ".join(filter(None, self.table.names))[:300] or f"{len(self.table.numeric)} without names"
-        needed = _NEEDED[self.kind if role == "value" else role]
+        needed = _NEEDED.get(role, KINDS[self.kind].needed)
         advice = f"If one holds {needed}, add :{role}=NAME or the column's number"
         if role == "sigma":
             advice += ". Or give a covariance with :cov=FILE"

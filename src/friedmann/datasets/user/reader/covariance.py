@@ -99,12 +99,8 @@ def _matrix(
     read = given or read_matrix(path, size)
     if read.entries.shape != (size, size):
         raise InputError(f"{path} has shape {read.entries.shape}, not ({size}, {size}).")
-    scale = _SCALE.search(read.heading)
-    if (
-        scale
-        and "cov_scale" not in columns.options
-        and scale[0] not in columns.table.columns[columns.values[0]].unit
-    ):
+    scale, unit = _SCALE.search(read.heading), columns.table.columns[columns.values[0]].unit
+    if scale and "cov_scale" not in columns.options and scale[0] not in unit:
         raise InputError(
             f"{path} states a factor or a unit, {scale[0]!r}. Add :cov_scale=NUMBER for what its numbers "
             "must be multiplied by, or :cov_scale=1 to take them as they are."

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.datasets.user.names import DISTANCE_KINDS, Quantity
+from friedmann.datasets.user.names import DISTANCE_KINDS, KINDS, Quantity
 from friedmann.datasets.user.own import UNITS
 from friedmann.datasets.user.reader import clustering
-from friedmann.datasets.user.reader.columns import VALUE_NAMES, Columns
-from friedmann.datasets.user.reader.uncertainties import combined, error_terms
+from friedmann.datasets.user.reader.columns import Columns
+from friedmann.datasets.user.reader.uncertainties import Term, combined, error_terms
 from friedmann.errors import InputError
 from friedmann.tables.cells import to_number
 from friedmann.tables.units import RATE, conversion, is_unit, usual_spelling
 
 _OTHER_RATE = re.compile(r"\b(in|of|[uU]nits?:)\W+((h|100)\W+km|1/Gyr|Gyr\W*1)")
-_SOLE = {"hubble": "H", "supernovae": "magnitude", **DISTANCE_KINDS, "candles": "log F"}
 
 
 @dataclass(frozen=True)
@@ -44,19 +43,18 @@ class Measurements:
 
 def measurements(columns: Columns) -> Measurements:
     table, redshifts = columns.table, columns.numbers(columns.z, "z")
-    if columns.kind in _SOLE:
+    if sole := KINDS[columns.kind].quantity:
         clustering.require_no_labels(columns)
-        cells = [(row, columns.values[0], Quantity(_SOLE[columns.kind])) for row in range(len(table))]
+        cells = [(row, columns.values[0], Quantity(sole)) for row in range(len(table))]
     else:
         cells = clustering.cells(columns)
-    rows, places = np.array([cell[:2] for cell in cells]).T
-    kept = _cut(columns, redshifts[rows])
-    rows, places = rows[kept], places[kept]
+    kept = _cut(columns, redshifts[[row for row, *_ in cells]])
+    rows, value_columns = np.array([cell[:2] for cell in cells])[kept].T
     quantities = [cell[2] for cell, keep in zip(cells, kept, strict=True) if keep]
     values, sigma, factors = np.full((3, len(rows)), np.nan)
     is_diagonal = is_asymmetric = False
-    for column in np.unique(places).tolist():
-        terms, here = error_terms(columns, column), np.flatnonzero(places == column)
+    for column in np.unique(value_columns).tolist():
+        terms, here = error_terms(columns, column), np.flatnonzero(value_columns == column)
         is_diagonal |= any("diag" in table.columns[term[0]].name.lower() for term in terms)
         is_asymmetric |= any(len(term) > 1 for term in terms)
         read = _read(columns, column, terms, rows[here], redshifts, [quantities[i] for i in here])
@@ -83,20 +81,15 @@ def _cut(columns: Columns, z: Array) -> Array:
 
 
 def _read(
-    columns: Columns,
-    column: int,
-    terms: list[tuple[int, ...]],
-    rows: Array,
-    z: Array,
-    quantities: list[Quantity],
+    columns: Columns, column: int, terms: list[Term], rows: Array, z: Array, quantities: list[Quantity]
 ) -> tuple[Array, Array | float, Array]:
     """Some rows of one column of values: the values, their errors, and the factors that converted them."""
-    table = columns.table
+    table, sole = columns.table, KINDS[columns.kind].quantity
     numbers, stated = table.numbers(column, rows), _stated_units(columns, column, rows)
     # Where a row's label and its column state different units, no conversion will take the two.
     stated = [" and ".join(sorted({x.unit, unit} - {""})) for x, unit in zip(quantities, stated, strict=True)]
     scale: Array = np.ones(len(rows))
-    if columns.kind not in _SOLE:
+    if not sole:
         quantities, scale = clustering.unscaled(columns, rows, z[rows], numbers, quantities, stated)
     wanted = ["Mpc" if columns.kind in DISTANCE_KINDS else _unit_of(quantity) for quantity in quantities]
 
@@ -110,7 +103,7 @@ def _read(
         return np.asarray(scale * [known[pair] for pair in pairs])
 
     factors, names = factor(column), {quantity.name for quantity in quantities}
-    role = names.pop() if columns.kind not in _SOLE and len(names) == 1 else VALUE_NAMES[columns.kind]
+    role = names.pop().replace("magnitude", "the magnitude") if len(names) == 1 else "the value"
     units = {unit or goal for unit, goal in zip(stated, wanted, strict=True)}
     columns.use(column, clustering.printed(role), units.pop() if len(units) == 1 else "")
     errors = combined(columns, terms, rows, numbers * factors, factor)

@@ -115,8 +115,8 @@ def _require_no_parts(columns: Columns, found: Measurements) -> None:
             if len(parts) > 1 and None not in parts and len(set(rows.values())) == len(set(found.rows)):
                 raise InputError(
                     f"{table.place(rows[label])}, {label}, combines two other rows, which would count twice. "
-                    f"Comment out {table.place_word}s "
-                    f"{' and '.join(str(table.places[i or 0]) for i in parts)} with #."
+                    f"Comment out {table.row_word}s "
+                    f"{' and '.join(str(table.row_numbers[i or 0]) for i in parts)} with #."
                 )
 
 
@@ -135,13 +135,12 @@ def repeats(columns: Columns, found: Measurements, labels: list[str]) -> list[st
     alike = [labels[i] == labels[first[i]] for i in same] if labels else len(first) <= _FEW_ROWS
     if len(twice := same[in_run | np.array(alike, dtype=bool)]):
         raise InputError(
-            f"{table.place(found.rows[twice[0]])} repeats {table.place_word} "
-            f"{table.places[found.rows[first[twice[0]]]]}, and would count twice. Remove the repeated rows, "
-            "or add :repeats=keep if they are separate measurements."
+            f"{table.place(found.rows[twice[0]])} repeats {table.row_word} "
+            f"{table.row_numbers[found.rows[first[twice[0]]]]}, and would count twice. Remove the repeated "
+            "rows, or add :repeats=keep if they are separate measurements."
         )
-    for z, count in Counter(
-        z for z, _ in {(z, name) for z, _, name in seen if name not in (GROWTH, GROWTH_RATE)}
-    ).items():
+    distances = {(z, name) for z, _, name in seen if name not in (GROWTH, GROWTH_RATE)}
+    for z, count in Counter(z for z, _ in distances).items():
         if count > 2:
             raise InputError(
                 f"{table.place(found.rows[found.z == z][-1])}: of {count} distances at z = {z:g}, only two "
@@ -151,8 +150,8 @@ def repeats(columns: Columns, found: Measurements, labels: list[str]) -> list[st
     if len(again):
         remarks.append(
             f"In {table.name}, the redshift and value of an earlier row come again in {len(again)} of the "
-            f"rows, first on {table.place_word} {table.places[found.rows[again[0]]]}. Each counts as a "
-            "measurement."
+            f"rows, first on {table.row_word} {table.row_numbers[found.rows[again[0]]]}. Each counts as "
+            "a measurement."
         )
     filled = [label for label in labels if not is_blank(label)]
     if (extra := len(filled) - len(set(filled))) and "sys" not in columns.options:

@@ -11,7 +11,6 @@ from friedmann.datasets.user.names import ErrorName, error_name, quantity_named
 from friedmann.datasets.user.reader.columns import Columns, header_role
 from friedmann.errors import InputError
 from friedmann.tables.cells import plain_name
-from friedmann.tables.table import DataTable
 
 # One column, or an upper and a lower one. A value's terms add in quadrature.
 Term: TypeAlias = tuple[int, ...]
@@ -211,9 +210,8 @@ def _is_label(columns: Columns, column: int, error: int) -> bool:
     if not set(range(error, column)) <= set(columns.table.numeric):
         return True
     is_preprint = np.all((numbers > 700) & (numbers < 4000)) and columns.kind != "growth"
-    return is_preprint or bool(
-        np.all(numbers % 1 == 0) and (np.all(numbers > 1900) or np.all(abs(numbers) <= 1))
-    )
+    is_year_or_flag = np.all(numbers % 1 == 0) and (np.all(numbers > 1900) or np.all(abs(numbers) <= 1))
+    return bool(is_preprint or is_year_or_flag)
 
 
 def combined(
@@ -222,7 +220,20 @@ def combined(
     """The total error of some rows, in the unit of `values`, to which `factor` converts a column."""
     table, errors, said = columns.table, [], []
     average = columns.options.get("asymmetric", "mean")
-    read = {i: _converted(table, i, rows, values, factor, columns.kind) for term in terms for i in term}
+
+    def converted(column: int) -> Array:
+        if table.columns[column].unit != "%":
+            return np.asarray(table.numbers(column, rows) * factor(column))
+        if columns.kind == "supernovae":
+            raise InputError(
+                f"{table.source}: {table.label(column)} is in %, which may be of the distance or of the "
+                "flux. Give it in magnitudes: 1% of the distance is 0.0217."
+            )
+        # The values of candles are log₁₀ of the flux.
+        whole = 1 / np.log(10) if columns.kind == "candles" else np.abs(values)
+        return np.asarray(table.numbers(column, rows) * whole / 100)
+
+    read = {column: converted(column) for term in terms for column in term}
     low, high = np.sort([*read.values()], axis=0) if len(read) == 2 else (values, values)
     if np.all((low > 0) & (low < values) & (values < high)):
         raise columns.refusal(
@@ -244,17 +255,3 @@ def combined(
     # A negative part must stay negative, to be refused.
     lowest = np.min(errors, axis=0)
     return np.asarray(np.where(lowest < 0, lowest, np.hypot.reduce(errors)))
-
-
-def _converted(
-    table: DataTable, column: int, rows: Array, values: Array, factor: Callable[[int], Array], kind: str
-) -> Array:
-    if table.columns[column].unit != "%":
-        return np.asarray(table.numbers(column, rows) * factor(column))
-    if kind == "supernovae":
-        raise InputError(
-            f"{table.source}: {table.label(column)} is in %, which may be of the distance or of the flux. "
-            "Give it in magnitudes: 1% of the distance is 0.0217."
-        )
-    whole = 1 / np.log(10) if kind == "candles" else np.abs(values)  # their values are log₁₀ of the flux
-    return np.asarray(table.numbers(column, rows) * whole / 100)
