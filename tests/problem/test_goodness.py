@@ -81,6 +81,13 @@ def test_the_hubble_tension_fails_the_agreement_and_not_the_goodness(ladder, dat
     assert 4 < posterior.details["tension"][f"{ladder} and the rest"] < 6
 
 
+def test_a_tension_with_emulated_spectra_is_given_as_a_lower_limit(data_folder):
+    """The fit to the CMB alone is held near the joint one, where the emulator is right."""
+    emulated = solve(fr.emulate(fr.define("lcdm", ["planck", "desi-dr2"])), ess=500)
+    assert "tension is at least" in checks(emulated)["datasets agree"].detail
+    assert "at least" not in checks(fit("lcdm", ["planck-early", "desi-dr2"]))["datasets agree"].detail
+
+
 def test_parameters_that_their_priors_hold_cost_no_degree_of_freedom():
     data = fr.hubble_data(Z, RATE + np.array([8, -8, 8, -8, 8]), np.full(5, 5))
     priors = {"H0": "70+-0.01", "Omega_m": "0.3+-0.0001", "w0": "-1+-0.001", "wa": "-0.001:0.001"}

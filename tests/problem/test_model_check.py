@@ -43,6 +43,8 @@ def test_h0_must_be_the_rate_today():
         check("Omega_m*(1+z)**3 + 0.7")
     (remark,) = check(f"{LCDM} + 9e-5*(1+z)**4")
     assert "4.5e-05" in remark
+    with pytest.raises(InputError, match=r"H\(0\) ≠ H0.*is 1\.0009 for"):
+        check(f"{LCDM} + 9e-4")  # 0.03 km/s/Mpc, a tenth of the error from DESI and the CMB
 
 
 def test_negative_h2_is_a_remark_with_its_redshift_and_share():

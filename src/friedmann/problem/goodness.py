@@ -52,7 +52,8 @@ def fit_checks(fits: SeparateFits) -> tuple[list[Check], dict[str, float]]:
     datasets, joint = fits.problem.datasets, fits.joint()
     alone = [joint] if len(datasets) == 1 else [fits.fit((dataset,)) for dataset in datasets]
     tensions = [t for t in _tensions(fits, joint, alone) if t.shared > _FEWEST_SHARED or t.rise > _CLEAR_RISE]
-    return [*_goodness(fits, alone), *_agreement(tensions)], {t.sides: t.sigma for t in tensions}
+    agreement = _agreement(tensions, lower_limit=fits.problem.requirements.solver)
+    return [*_goodness(fits, alone), *agreement], {t.sides: t.sigma for t in tensions}
 
 
 def _goodness(fits: SeparateFits, alone: list[SeparateFit]) -> list[Check]:
@@ -120,15 +121,16 @@ def _tensions(fits: SeparateFits, joint: SeparateFit, alone: list[SeparateFit]) 
     return tensions
 
 
-def _agreement(tensions: list[Disagreement]) -> list[Check]:
+def _agreement(tensions: list[Disagreement], lower_limit: bool) -> list[Check]:
+    """With an emulator the separate fits stay near the joint one, so the rise in χ² is a `lower_limit`."""
     if not tensions:
         return []
     worst = min(tensions, key=lambda tension: tension.p_value)
     passed = worst.p_value > _SMALLEST_P / len(tensions)
     detail = (
-        f"The {'largest ' * (len(tensions) > 1)}tension is {worst.sigma:.1f}σ, between {worst.sides}: "
-        f"together their χ² rises by {max(worst.rise, 0):.1f}, for {worst.freedom} shared "
-        f"parameter{'s' * (worst.freedom > 1)}."
+        f"The {'largest ' * (len(tensions) > 1)}tension is {'at least ' * lower_limit}{worst.sigma:.1f}σ, "
+        f"between {worst.sides}: together their χ² rises by {max(worst.rise, 0):.1f}, for {worst.freedom} "
+        f"shared parameter{'s' * (worst.freedom > 1)}."
     )
     advice = (
         " In this model they contradict each other, and their joint fit describes neither. Fit them apart."

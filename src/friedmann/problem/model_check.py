@@ -23,7 +23,8 @@ _COMPARED = 6
 _LEAST_SHARE = 0.01
 _WHOLE_PRIOR = 0.999
 _NOTABLE_EVIDENCE = 0.05
-_ROUNDING, _HARMLESS = 1e-6, 1e-3  # in H²(0)/H0²
+# In H²(0)/H0². The second lets radiation be left out of the budget, which moves H0 by under 0.01 km/s/Mpc.
+_ROUNDING, _HARMLESS = 1e-6, 2e-4
 
 
 def check_model(problem: Problem) -> tuple[str, ...]:
