@@ -29,7 +29,6 @@ WAYS = {
     "recursion": ("def A(n): return A(n - 1) if n else X", "A(2)"),
     "class": ("class A:\n    a = X\n    @property\n    def b(self): return self.a", "A().b"),
     "instance": ("import dataclasses\n@dataclasses.dataclass\nclass B:\n    a: float\nA = B(X)", "A.a"),
-    "class body": ("B = X\ndef A():\n    class C:\n        b = B\n    return C.b", "A()"),
     "slots": ("class B:\n    __slots__ = ('a',)\nA = B(); A.a = X", "A.a"),
     "cache": ("import functools\n@functools.cache\ndef A(): return X", "A()"),
     "partial": ("import functools; A = functools.partial(np.add, X)", "A(1)"),
@@ -77,6 +76,15 @@ def test_it_follows_what_a_function_reads_and_nothing_else(written, way):
     moved = identity(load_object(written(way, 0.25, "other.py", "# A comment\nUNUSED = 3\n\n")))
     assert moved.digest == first.digest != identity(load_object(written(way, 0.26))).digest
     assert bool(first.unknown) == (way in OUTSIDE)
+
+
+def test_it_follows_what_a_class_inside_a_function_reads():
+    def digest(number, module):
+        namespace = {"A": number, "__name__": module}
+        exec("def f():\n    class C:\n        a = A\n    return C.a", namespace)
+        return identity(namespace["f"]).digest
+
+    assert digest(1, "mine") == digest(1, "other") != digest(2, "mine")
 
 
 def test_it_is_the_same_in_every_process(written):

@@ -123,7 +123,9 @@ def _of_callable(thing: Any) -> Identity:
 def outside_values(function: FunctionType) -> dict[str, Any]:
     """What a function takes from its module and from the functions around it."""
     known = function.__globals__
-    names = (name for use, name in _uses(function.__code__) if "GLOBAL" in use or use == "LOAD_NAME")
+    # A class body loads by name, and first of all that of its module.
+    uses = (use for use in _uses(function.__code__) if use != ("LOAD_NAME", "__name__"))
+    names = (name for instruction, name in uses if "GLOBAL" in instruction or instruction == "LOAD_NAME")
     return {name: known[name] for name in names if name in known} | _enclosed(function)
 
 
