@@ -24,7 +24,6 @@ from friedmann.cosmology.parts.dark.species import DARK_ENERGY, EARLIEST, Medium
 from friedmann.cosmology.parts.dark.transfer import RATE_TAKES, SolvedTransfer, Transfer
 from friedmann.cosmology.parts.dark_energy import REDSHIFTS, DarkEnergy
 from friedmann.cosmology.parts.history import Explicit
-from friedmann.cosmology.parts.lost import lost_prior
 from friedmann.cosmology.parts.part import Clustering, Defaults, Fit, NoSpectra, Prediction
 from friedmann.errors import InputError
 from friedmann.usercode.functions import UserFunction
@@ -178,14 +177,12 @@ class Interaction(DarkPart, DarkEnergy):
                 f"{_DOOM}, as it does in {doomed.mean():.0%} of the prior of {universes.model.name}. "
                 + avoiding(doomed, {name: universes.given[name][possible] for name in self.arguments})
             )
-        findings = (
-            (where[:, None] & possible[:, None], f"{why}. That excludes") for why, where in limits.items()
-        )
-        return [
-            remark
-            for where, why in findings
-            for remark in lost_prior(where, np.zeros(1), why + " points", [])
-        ]
+        lost = {why: share for why, where in limits.items() if (share := (where & possible).mean())}
+        if (np.any(list(limits.values()), axis=0) | ~possible).all():
+            raise InputError(
+                f"{max(lost, key=lost.__getitem__, default=CROSSES)}. That leaves none of the prior."
+            )
+        return [f"{why}. That gives {share:.1%} of the prior zero likelihood." for why, share in lost.items()]
 
     def species(self, medium: Medium) -> Species:
         for why, where in self._faults(medium.universe, REDSHIFTS[REDSHIFTS < EARLIEST]).items():
