@@ -124,7 +124,7 @@ def test_a_large_table_in_the_project_is_not_copied(tmp_path):
     write_table(table := tmp_path / "hz.txt")
     table.write_text(("#" * 999 + "\n") * 1001 + table.read_text())
     kept = Sources.of(FitSettings.read({"data": [str(table)]}), []).kept_in(tmp_path / "run")
-    assert (kept.copies, kept.ways) == ({}, {table: "../hz.txt"})
+    assert (kept.copies, kept.relative) == ({}, {table: "../hz.txt"})
 
 
 def test_a_run_of_format_1_repeats_and_notices_new_data(copy, capsys):

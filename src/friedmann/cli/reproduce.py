@@ -1,7 +1,5 @@
 """`friedmann reproduce`: the two papers."""
 
-# The defaults are frozen dataclasses.
-
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -25,7 +23,7 @@ class StudyOptions:
     "Replace a finished run in that folder."
 
     def folder(self, study: str, **job: object) -> Path:
-        from friedmann.jobs.naming import default_folder
+        from friedmann.report.folder import default_folder
 
         return self.out or default_folder(study, job | {"seed": self.seed})
 

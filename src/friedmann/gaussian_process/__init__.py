@@ -1,1 +1,1 @@
-"""A Gaussian process for a costly function, trained where the posterior lies."""
+"""A Gaussian process for a expensive function, trained where the posterior lies."""

@@ -1,4 +1,4 @@
-"""A smooth function learnt from a few hundred costly values: Gaussian-process regression.
+"""A smooth function learnt from a few hundred expensive values: Gaussian-process regression.
 
 The kernel is exp(−½ Σ_j (Δx_j / ℓ_j)²). Long lengths ℓ_j make it a polynomial of low degree in x_j, so it
 spends its points on the directions that need them. The lengths and the noise minimise the leave-one-out
@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from friedmann.arrays import Array
+from friedmann.arrays import Array, blocks
 from friedmann.inference.weights import moments
 from friedmann.threads import one_blas_thread
 
@@ -53,20 +53,9 @@ class Kriging:
             left, singular, _ = np.linalg.svd(outputs - mean, full_matrices=False)
             rotated = left * singular / max(singular[0], np.finfo(float).tiny)
             bounds = [_LOG_LENGTHS] * points.shape[1] + [_LOG_NOISE]
-            starts = [
-                np.log([length] * points.shape[1] + [noise]) for length, noise in ((5, 1e-6), (30, 1e-9))
-            ]
-            found = [
-                minimize(
-                    _loss,
-                    start,
-                    (standard, rotated, importance[:, None], noisiness),
-                    jac=True,
-                    bounds=bounds,
-                    options={"maxiter": 40, "ftol": 1e-4},
-                )
-                for start in starts
-            ]
+            starts = (np.log([size] * points.shape[1] + [noise]) for size, noise in ((5, 1e-6), (30, 1e-9)))
+            data, stop = (standard, rotated, importance[:, None], noisiness), {"maxiter": 40, "ftol": 1e-4}
+            found = [minimize(_loss, start, data, jac=True, bounds=bounds, options=stop) for start in starts]
             best = np.exp(min(found, key=lambda result: result.fun).x)
             nodes, noise = standard / best[:-1], best[-1:] * noisiness
             covariance = kernel(nodes, nodes) + noise * np.eye(len(nodes))
@@ -78,9 +67,8 @@ class Kriging:
     def __call__(self, points: Array) -> Array:
         """The outputs (n, m) at `points` (n, d)."""
         result = np.empty((len(points), len(self.mean)))
-        for start in range(0, len(points), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            result[block] = self._basis(points[block]) @ self.weights + self.mean
+        for rows in blocks(len(points), _BLOCK):
+            result[rows] = self._basis(points[rows]) @ self.weights + self.mean
         return result
 
     def expected_error(self, points: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A function learnt once from a fixed set of costly values, for any linear combination of its outputs."""
+"""A function learnt once from a fixed set of expensive values, for any linear combination of its outputs."""
 
 from dataclasses import dataclass
 from functools import cached_property

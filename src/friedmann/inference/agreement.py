@@ -41,9 +41,8 @@ def agreement(
         gaps.append(np.array(found.log_evidence - reference.log_evidence))
         words = "{:.3f}σ in means, {:.1%} in widths and {:.3f} in ln Z"
     largest = [np.abs(gap).max() for gap in gaps]
-    return bool(np.all(largest <= np.hypot(tolerances[: len(gaps)], 3 / np.sqrt(ess)))), words.format(
-        *largest
-    )
+    allowed = np.hypot(tolerances[: len(gaps)], 3 / np.sqrt(ess))
+    return bool(np.all(largest <= allowed)), words.format(*largest)
 
 
 def agreement_check(

@@ -1,7 +1,7 @@
 """One marginal posterior in a few numbers: its moments, its 95% interval or limit, and its modes."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, Literal, TypeAlias
 
@@ -114,14 +114,15 @@ def _quantiles(samples: Array, weights: Array) -> _Quantiles:
     return lambda shares: np.asarray(ordered[np.searchsorted(cumulative, shares * cumulative[-1])])
 
 
-def _estimate(samples: Array, weights: Array, quantiles: _Quantiles, against: tuple[bool, bool]) -> Estimate:
+def _estimate(
+    samples: Array, weights: Array, quantiles: _Quantiles, against: tuple[bool, bool], flat: _Coordinate
+) -> Estimate:
     tail = 0.05 if any(against) else 0.025
     median, lower, upper, first, last = quantiles(np.array([0.5, 0.16, 0.84, tail, 1 - tail])).tolist()
     interval = None if against[0] else first, None if against[1] else last
-    estimate = Estimate(*_moments(samples, weights), median, lower, upper, *interval, None)
-    return (
-        estimate if against[0] == against[1] else replace(estimate, limit="upper" if against[0] else "lower")
-    )
+    limit: Any = None if against[0] == against[1] else "upper" if against[0] else "lower"
+    modes = _modes(samples, weights, quantiles, flat)
+    return Estimate(*_moments(samples, weights), median, lower, upper, *interval, limit, modes)
 
 
 def _against(quantiles: _Quantiles, ends: Ends, flat: _Coordinate) -> tuple[bool, bool]:
@@ -157,9 +158,8 @@ def _valleys(edges: Array, flat: _Coordinate) -> list[float]:
     """Where separate modes meet. `edges` bound slices of equal mass, so a wide slice has a low density."""
     widths = np.diff(flat(edges))
     narrower = np.maximum(np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1])
-    for row in sorted(
-        np.flatnonzero(_VALLEY * widths[2:-2] > narrower[2:-2]) + 2, key=lambda row: -widths[row]
-    ):
+    dips = np.flatnonzero(_VALLEY * widths[2:-2] > narrower[2:-2]) + 2
+    for row in sorted(dips, key=lambda row: -widths[row]):
         if _VALLEY * widths[row] > max(np.median(widths[:row]), np.median(widths[row + 1 :])):
             middle = float(edges[row] + edges[row + 1]) / 2
             return [*_valleys(edges[: row + 1], flat), middle, *_valleys(edges[row + 1 :], flat)]
@@ -215,10 +215,4 @@ def estimates_from_samples(
             correlation = np.corrcoef(ranks[name], ranks[parent])[0, 1]
             if abs(correlation) > _MONOTONIC:
                 against[name] = against[parent] if correlation > 0 else against[parent][::-1]
-    return {
-        name: replace(
-            _estimate(column, weights, quantiles[name], against[name]),
-            modes=_modes(column, weights, quantiles[name], flat[name]),
-        )
-        for name, column in samples.items()
-    }
+    return {n: _estimate(column, weights, quantiles[n], against[n], flat[n]) for n, column in samples.items()}

@@ -3,10 +3,10 @@
 The command line builds its options from this module, so it imports nothing heavy.
 """
 
-import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
 from friedmann.errors import InputError, unknown_name
@@ -65,7 +65,6 @@ class Method:
     needs: Literal["likelihood", "simulations"] = "likelihood"
     options: Sequence[Option] = ()
     citations: Sequence[str] = ()
-    gives_evidence: bool = False
     train: "Callable[..., tuple[Network, Posterior]] | None" = None
     restore: "Callable[..., Network] | None" = None
 
@@ -102,18 +101,15 @@ class Method:
         return replace(posterior, method=self.name, details={**posterior.details, **title})
 
 
-def _find(module: str, name: str) -> Any:
-    return getattr(importlib.import_module(f"friedmann.inference.{module}"), name)
-
-
-def _later(module: str, name: str) -> Callable[..., Any]:
-    """A function that is imported when it is first called."""
-    return lambda *arguments, **keywords: _find(module, name)(*arguments, **keywords)
+def _imported_on_use(module: str, name: str) -> Callable[..., Any]:
+    return lambda *given, **named: resolve_name(f"friedmann.inference.{module}:{name}")(*given, **named)
 
 
 def _recipe(module: str) -> Option:
     text = "Run paramann and metropolis exactly as the ParamANN paper does."
-    return Option("recipe", text, presets={"paper": lambda: _find(module, "PAPER")})
+    return Option(
+        "recipe", text, presets={"paper": lambda: resolve_name(f"friedmann.inference.{module}:PAPER")}
+    )
 
 
 _ESS = Option(
@@ -135,39 +131,37 @@ METHODS = {
     for method in (
         Method(
             "exact",
-            _later("samplers.exact", "infer"),
+            _imported_on_use("samplers.exact", "infer"),
             title="importance sampling",
             options=[_ESS],
             citations=("DelMoral2006", "Cornuet2012"),
-            gives_evidence=True,
         ),
         Method(
             "metropolis",
-            _later("samplers.metropolis", "infer"),
+            _imported_on_use("samplers.metropolis", "infer"),
             title="Metropolis",
             options=[_ESS, _MAX_STEPS, _recipe("samplers.metropolis")],
             citations=("Hastings1970", "GelmanRubin1992"),
         ),
         Method(
             "paramann",
-            _later("simulation.paramann", "infer"),
+            _imported_on_use("simulation.paramann", "infer"),
             title="ParamANN",
             needs="simulations",
             options=[_SIMULATIONS, _recipe("simulation.paramann")],
             citations=("Pal2024",),
-            train=_later("simulation.paramann", "train"),
-            restore=_later("simulation.paramann", "restore"),
+            train=_imported_on_use("simulation.paramann", "train"),
+            restore=_imported_on_use("simulation.paramann", "restore"),
         ),
         Method(
             "neural",
-            _later("simulation.neural", "infer"),
+            _imported_on_use("simulation.neural", "infer"),
             title="normalising flow",
             needs="simulations",
             options=[_SIMULATIONS, Option("steps", "Training steps of the flow.", (1, 1_000_000))],
             citations=("Papamakarios2016", "Dax2023", "Talts2018"),
-            gives_evidence=True,
-            train=_later("simulation.neural", "train"),
-            restore=_later("simulation.neural", "restore"),
+            train=_imported_on_use("simulation.neural", "train"),
+            restore=_imported_on_use("simulation.neural", "restore"),
         ),
     )
 }

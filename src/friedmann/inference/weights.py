@@ -50,9 +50,8 @@ def moment_errors(points: Array, weights: Array) -> tuple[float, float]:
     """
     mean, sd = moments(points, weights)
     squares = ((points - mean) / sd) ** 2
-    return float(np.sqrt(weights**2 @ squares).max()), float(
-        np.sqrt(weights**2 @ (squares - 1) ** 2).max() / 2
-    )
+    of_means, of_variances = np.sqrt(weights**2 @ squares), np.sqrt(weights**2 @ (squares - 1) ** 2)
+    return float(of_means.max()), float(of_variances.max() / 2)
 
 
 def pareto_k(weights: Array) -> float:

@@ -74,10 +74,8 @@ class Trained:
     @property
     def description(self) -> str:
         """What every answer is conditional on."""
-        settings = [
-            f"{name}={setting}" for name, setting in {**self.space.priors, **self.space.fixed}.items()
-        ]
-        return f"The network was trained for {self.model} on {self.design.name}, with {', '.join(settings)}."
+        settings = ", ".join(f"{n}={each}" for n, each in {**self.space.priors, **self.space.fixed}.items())
+        return f"The network was trained for {self.model} on {self.design.name}, with {settings}."
 
     def __repr__(self) -> str:
         return summary_text(self.description, (), self.checks)
@@ -88,11 +86,10 @@ class Trained:
             raise InputError(f"The network was trained for the model {self.model}, not {model.name}.")
         if self.signature is None:
             return
+        is_edited = stamps_differ(self.signature.get("identity", ""), model_identity(model).stamp)
         if _declared(model) != self.signature["declared"]:
             change = "parameters or priors"
-        elif stamps_differ(
-            self.signature.get("identity", ""), model_identity(model).stamp
-        ) or not np.allclose(_responses(model, self.space), self.signature["responses"], rtol=1e-5):
+        elif is_edited or not np.allclose(_responses(model, self.space), self.signature["responses"], 1e-5):
             change = "function or constraints"
         else:
             return
@@ -117,14 +114,12 @@ class Trained:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write arrays and JSON, with no code and no pickle."""
-        network, space = self.network, self.space
-        described, learnt = network.stored()
+        (described, learnt), space = self.network.stored(), self.space
         groups = {**learnt, "design": self.design.arrays}
         header = {
             "format": FORMAT,
             "method": self.method,
             **described,
-            "names": network.names,
             "model": self.model,
             "built_in": self.built_in,
             "priors": {name: str(prior) for name, prior in space.priors.items()},

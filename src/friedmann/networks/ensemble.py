@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from friedmann.arrays import Array
+from friedmann.arrays import Array, blocks
 
 # Rows evaluated at once, so that the hidden layers stay in the processor's cache.
 _ROWS_AT_ONCE = 2048
@@ -41,8 +41,7 @@ class Ensemble:
         precision = np.result_type(inputs, np.float32)
         outputs = np.empty((len(self), len(inputs), self.biases[-1].shape[1]), precision)
         for member in range(len(self)):
-            for first in range(0, len(inputs), _ROWS_AT_ONCE):
-                rows = slice(first, first + _ROWS_AT_ONCE)
+            for rows in blocks(len(inputs), _ROWS_AT_ONCE):
                 outputs[member, rows] = self._activations(member, inputs[rows])[-1]
         return outputs
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from friedmann.arrays import Array
+from friedmann.arrays import Array, blocks
 
 _ROWS_AT_ONCE = 2048
 _LOG_ROOT_TWO_PI = 0.9189385332046727
@@ -82,8 +82,7 @@ class Flow:
             # Data this far out are out of distribution anyway, and must not overflow the networks.
             white = np.broadcast_to(np.nan_to_num(white).clip(-100, 100), (len(given), known))
             points, log_density = given.astype(float), np.zeros(len(given))
-            for start in range(0, len(given), _ROWS_AT_ONCE):
-                rows = slice(start, start + _ROWS_AT_ONCE)
+            for rows in blocks(len(given), _ROWS_AT_ONCE):
                 y = np.vstack([white[rows].T, np.zeros_like(points[rows].T)])
                 for i in range(self.dimension):
                     row = known + i

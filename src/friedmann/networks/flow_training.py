@@ -119,7 +119,7 @@ def _loss(layers: Any, table: jax.Array) -> jax.Array:
     value, low, high = (columns[-3:, None] - means) * jnp.exp(-log_widths)
     inside = jnp.exp(log_weights) * (jax.lax.erf(high / 2**0.5) - jax.lax.erf(low / 2**0.5)) / 2
     log_density = jax.nn.logsumexp(log_weights - log_widths - value**2 / 2, axis=0)
-    # The small constant makes it costly to move all the mass outside, where float32 cannot normalise it.
+    # The small constant penalises moving all the mass outside, where float32 cannot normalise it.
     return jnp.mean(jnp.log(inside.sum(axis=0) + 1e-4) - log_density + jnp.log(2 * jnp.pi) / 2)
 
 

@@ -113,12 +113,7 @@ def _checked_job(
     """The kernel checks no bounds, so everything that it will index is checked here."""
     inputs, targets = np.asarray(inputs, np.float32), np.asarray(targets, np.float32)
     seeds = np.asarray(seeds)
-    if (
-        inputs.ndim != 2
-        or targets.ndim != 2
-        or len(inputs) != len(targets)
-        or 0 in (inputs.size, targets.size)
-    ):
+    if not (inputs.ndim == targets.ndim == 2 and len(inputs) == len(targets) and inputs.size * targets.size):
         raise InputError(
             f"Inputs and targets must be tables of equal length, not {inputs.shape} and {targets.shape}."
         )

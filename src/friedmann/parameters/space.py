@@ -61,6 +61,9 @@ class ParameterSpace:
         columns = [values[name] for name in self.names]
         return np.column_stack(columns).astype(float) if columns else np.empty((1, 0))
 
+    def describe(self, point: Array) -> str:
+        return ", ".join(f"{name} = {value:.4g}" for name, value in zip(self.names, point, strict=True))
+
     def from_unit(self, unit: Array) -> Array:
         """Map the unit cube, on which the prior is flat before the constraints, to parameters."""
         columns = [p.from_unit(u) for p, u in zip(self.priors.values(), unit.T, strict=True)]

@@ -59,10 +59,7 @@ def _cause(problem: Problem, point: Array) -> str:
     with watching() as faults:
         problem.chi2(point[None])
         cause = "" if faults else _undefined(problem, point)
-    if not cause:
-        return "".join(faults[:1])
-    values = ", ".join(f"{name} = {value:.4g}" for name, value in zip(problem.names, point, strict=True))
-    return f"{cause} for {values}"
+    return f"{cause} for {problem.space.describe(point)}" if cause else "".join(faults[:1])
 
 
 def _undefined(problem: Problem, point: Array) -> str:

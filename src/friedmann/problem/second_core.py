@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.datasets.user.likelihood import Likelihood
 from friedmann.inference.target import Target
+from friedmann.problem.identities import is_code
 from friedmann.problem.problem import Problem
 from friedmann.processes import Worker, has_spare_processor, succeeded
 from friedmann.threads import one_blas_thread
@@ -41,10 +41,9 @@ def _evaluate(points: Array) -> tuple[Array, list[str]]:
 
 def _is_shared(problem: Problem) -> bool:
     """A user's likelihood may run another program."""
-    own = (isinstance(d, Likelihood) or not type(d).__module__.startswith("friedmann.") for d in problem.data)
     long = max(dataset.facts.points for dataset in problem.datasets) >= _MANY_MEASUREMENTS
     slow = problem.model.history.is_solved or len(problem.names) >= _MANY_PARAMETERS or long
-    return (slow or problem.requirements.solver) and not any(own)
+    return (slow or problem.requirements.solver) and not any(map(is_code, problem.data))
 
 
 class _Halved:

@@ -46,12 +46,8 @@ def solve(problem: Problem, method: str | Method = DEFAULT, seed: int = 0, **opt
             posterior = assess_fit(problem, posterior, seed, faults)
         else:
             posterior = _scored(replace(problem, fine_grid=True), chosen.name, faults)
-    posterior = replace(
-        posterior,
-        seconds=time.perf_counter() - started,
-        details={**posterior.details, **({"fine_grid": True} if problem.fine_grid else {})},
-    )
-    return verify(problem, posterior)
+    details = {**posterior.details, **({"fine_grid": True} if problem.fine_grid else {})}
+    return verify(problem, replace(posterior, seconds=time.perf_counter() - started, details=details))
 
 
 def _resolved(problem: Problem, posterior: Posterior) -> bool:
@@ -83,14 +79,11 @@ def assess_fit(problem: Problem, posterior: Posterior, seed: int, faults: Sequen
     cut, lost = assess_region(problem, draws, faults)
     with watching():
         checks, tensions = fit_checks(SeparateFits(problem, best, draws))
+    remarks = [*prior_limits(target, posterior, customary), *lost, *problem.remarks, *posterior.remarks]
     return replace(
         posterior,
         checks=(*posterior.checks, *checks, *cut),
-        remarks=tuple(
-            dict.fromkeys(
-                [*prior_limits(target, posterior, customary), *lost, *problem.remarks, *posterior.remarks]
-            )
-        ),
+        remarks=tuple(dict.fromkeys(remarks)),
         fault=lost[0] if lost else "",
         details={**posterior.details, **({"tension": tensions} if tensions else {})},
     )

@@ -4,8 +4,10 @@ A run keeps its lock, job, checkpoints and output in the subfolder `.unfinished`
 only when all of it is written, with `summary.json` last. That file lists the others, so we know our own.
 """
 
+import itertools
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -17,10 +19,17 @@ from filelock import FileLock, Timeout
 
 from friedmann.errors import InputError
 from friedmann.report.paths import path_from
-from friedmann.storage import sha256, write_text
+from friedmann.storage import fingerprint, sha256, write_text
 
 SUMMARY = "summary.json"
 _STATE = ".unfinished"
+
+
+def default_folder(title: str, job: Mapping[str, Any]) -> Path:
+    """runs/<title>-<hash of the job>, numbered if that run is finished. An unfinished one so resumes."""
+    stem = f"{re.sub(r'[^A-Za-z0-9+]+', '-', title)[:60].strip('-')}-{fingerprint(job)[:6]}"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(Path("runs", name) for name in names if not Path("runs", name, SUMMARY).exists())
 
 
 @contextmanager

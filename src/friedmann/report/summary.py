@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-from friedmann.inference.posterior import Posterior
 from friedmann.report.json_values import plain
 from friedmann.report.page import Report
 
@@ -15,14 +14,6 @@ _RESULT_FIELDS = (
     *("parameters", "best_fit", "chi2_min", "chi2_by_data", "log_evidence", "log_evidence_error"),
     *("ess", "solver_calls", "seconds", "passed", "checks", "remarks", "details"),
 )
-
-
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in _RECORDED} | {"python": platform.python_version()}
-
-
-def _result(posterior: Posterior) -> dict[str, Any]:
-    return {name: getattr(posterior, name) for name in _RESULT_FIELDS}
 
 
 def summarise(report: Report, job: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,10 +37,10 @@ def summarise(report: Report, job: Mapping[str, Any]) -> dict[str, Any]:
         summary["constraints"] = [constraint.description for constraint in problem.space.constraints]
         summary["fixed"] = problem.space.fixed
     summary |= {
-        "results": {posterior.method: _result(posterior) for posterior in report.posteriors},
+        "results": {p.method: {name: getattr(p, name) for name in _RESULT_FIELDS} for p in report.posteriors},
         "checks": list(report.checks),
         "remarks": report.all_remarks,
         "seed": job.get("seed"),
-        "versions": versions(),
+        "versions": {name: version(name) for name in _RECORDED} | {"python": platform.python_version()},
     }
     return dict(plain(summary | dict(report.extra)))

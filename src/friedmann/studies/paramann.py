@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 from friedmann.errors import unknown_name
-from friedmann.inference.methods import METHODS
 from friedmann.inference.posterior import Estimate, Posterior
 from friedmann.inference.samplers import metropolis
 from friedmann.inference.simulation import paramann
@@ -168,7 +167,6 @@ def _report(problem: Problem, network: Posterior, chains: Posterior) -> Report:
                 [figures.values(ours, PAPER, network), figures.curves(problem, ours)],
             ),
         ],
-        citations=[key for fit in (network, chains) for key in METHODS[fit.method].citations],
         extra={"significance": significances, "reduced_chi2": fits, "coverage": covered},
     )
 

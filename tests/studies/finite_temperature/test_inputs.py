@@ -55,7 +55,8 @@ def test_planck_target_is_the_tt_column(data_folder):
     [
         (["--target", "absent.txt"], "not a file"),
         (["--target", "lcdm:h0=68"], "'h0'"),
-        (["--target", "H0=68,H0=69"], "once"),
+        (["--target", "H0=68,H0=69"], "H0 is given twice"),
+        (["--scan", "H0=67:68:2", "--scan", "H0=66:68:2"], "H0 is given twice"),
         (["--target", "H0=many"], "not a finite number"),
         (["--scan", "H0=67:68"], "LOW:HIGH:COUNT"),
         (["--scan", "H0=68:67:3"], "lower end first"),

@@ -170,10 +170,8 @@ def _no_missed_mode(points: Array, ess: float, draws: Draws, search: Check) -> C
     """The search's verdict, if the chains' points hold all that its own draws do."""
     if not search.passed or not precision_check(draws, _SEARCH_ESS).passed:
         return search
-    found, reference = (
-        Moments(points.mean(axis=0), points.std(axis=0)),
-        Moments.of_draws(draws.points, draws.log_weights()),
-    )
+    found = Moments(points.mean(axis=0), points.std(axis=0))
+    reference = Moments.of_draws(draws.points, draws.log_weights())
     passed, gaps = agreement(found, reference, BETWEEN_SAMPLERS, min(ess, _SEARCH_ESS))
     detail = f"The chains differ from a search for modes by {gaps}. Use the method 'exact'."
     return search if passed else Check(search.name, False, detail)
@@ -194,21 +192,13 @@ def _summarise(
     points = scaled.to_points(thinned)
     traces = points.reshape(-1, *path.shape[1:])
     size = float(len(points) / max(autocorrelation_time(traces).max(), times.max() / thinning))
+    mixing = f"Gelman-Rubin V/W is at most {largest_r:.4f} on split chains; the limit is {_LARGEST_R}."
+    precision = f"{size:,.0f} effective samples; the longest autocorrelation time is {times.max():.1f} steps."
     advice = " Raise max_steps, or use the method 'exact'."
     mixed, enough = largest_r < _LARGEST_R, size >= 0.75 * ess
     checks = (
-        Check(
-            "chains converged",
-            mixed,
-            f"Gelman-Rubin V/W is at most {largest_r:.4f} on split chains; the limit is {_LARGEST_R}."
-            + ("" if mixed else advice),
-        ),
-        Check(
-            "precision",
-            enough,
-            f"{size:,.0f} effective samples; the longest autocorrelation time is {times.max():.1f} steps."
-            + ("" if enough else advice),
-        ),
+        Check("chains converged", mixed, mixing + advice * (not mixed)),
+        Check("precision", enough, precision + advice * (not enough)),
         _no_missed_mode(thinned, size, *search),
     )
     log_likelihood = log_prob[::thinning].ravel() - scaled.log_prior(thinned)

@@ -1,6 +1,6 @@
 """Where to start optimising, so that some search lies in the basin of every mode.
 
-Candidates are cheap and searches are not. So many are drawn, in several ways, and only the best in each
+Candidates are cheap and searches are not. So many are drawn, from several sources, and only the best in each
 neighbourhood is kept.
 """
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.inference.posterior import Check, Posterior
-from friedmann.inference.simulation.simulator import Runs
+from friedmann.inference.simulation.simulator import BatchedSimulator
 from friedmann.inference.target import Target
 from friedmann.usercode.faults import describe_exception
 
@@ -19,7 +19,7 @@ def error_checks(target: Target, posterior: Posterior) -> list[Check]:
     An error that comes only with some of the noise cuts nothing, and NaN is the way to say "impossible".
     """
     runs, space, rng = target.simulate, target.space, np.random.default_rng(0)
-    if not isinstance(runs, Runs) or runs.last_error is None:
+    if not isinstance(runs, BatchedSimulator) or runs.last_error is None:
         return []
     estimates = [posterior[name] for name in space.names]
     means, widths = np.array([(each.mean, each.sd) for each in estimates]).T

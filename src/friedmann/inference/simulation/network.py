@@ -1,7 +1,9 @@
 """What is asked of a trained network, whichever method made it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
 
 from friedmann.arrays import Array
 from friedmann.inference.simulation.compression import Compression
@@ -12,30 +14,26 @@ Groups: TypeAlias = Mapping[str, Mapping[str, Array]]
 _TEST = "familiarity"
 
 
-class Network(Protocol):
-    @property
-    def names(self) -> tuple[str, ...]: ...
+@dataclass(frozen=True, eq=False)
+class Network(ABC):
+    """For the quantities `names`. One that `applies_constraints` needs the model's constraints to answer."""
 
-    @property
-    def compression(self) -> Compression: ...
+    names: tuple[str, ...]
+    compression: Compression
+    distribution: DistributionTest
+    applies_constraints: ClassVar[bool] = False
 
-    @property
-    def distribution(self) -> DistributionTest: ...
-
-    @property
-    def applies_constraints(self) -> bool:
-        """Whether it needs the model's constraints to answer, and not only to learn."""
-
+    @abstractmethod
     def moments(self, data: Array) -> tuple[Array, Array]:
         """Posterior means and widths, each (rows, names). They mean nothing for data out of distribution."""
 
     def stored(self) -> tuple[dict[str, Any], Groups]:
         """The JSON values and the groups of arrays from which its method's `restore` makes it again."""
+        shared = {"compression": vars(self.compression), _TEST: vars(self.distribution)}
+        return {"plain": False, "names": self.names}, shared
 
 
-def shared_groups(network: Network) -> dict[str, Mapping[str, Array]]:
-    return {"compression": vars(network.compression), _TEST: vars(network.distribution)}
-
-
-def shared_parts(groups: Groups) -> tuple[Compression, DistributionTest]:
-    return Compression(**groups["compression"]), DistributionTest(**groups[_TEST])
+def shared_fields(
+    header: Mapping[str, Any], groups: Groups
+) -> tuple[tuple[str, ...], Compression, DistributionTest]:
+    return tuple(header["names"]), Compression(**groups["compression"]), DistributionTest(**groups[_TEST])

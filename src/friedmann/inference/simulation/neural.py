@@ -11,9 +11,7 @@ from friedmann.inference.coordinates import Scaled
 from friedmann.inference.posterior import Check, Posterior, posterior_from_samples
 from friedmann.inference.samplers.exact import posterior_from_draws
 from friedmann.inference.simulation.calibration import coverage_check, rank_check
-from friedmann.inference.simulation.compression import Compression
-from friedmann.inference.simulation.distribution import DistributionTest
-from friedmann.inference.simulation.network import Groups, shared_groups, shared_parts
+from friedmann.inference.simulation.network import Groups, Network, shared_fields
 from friedmann.inference.simulation.region import from_unit
 from friedmann.inference.simulation.reweighting import reweight
 from friedmann.inference.simulation.sets import SIMULATOR_DRAWS, training_set
@@ -29,19 +27,12 @@ _RAW_DRAWS, _DRAWS_PER_TEST, _DRAWS_PER_DATASET = 40_000, 100, 512
 
 
 @dataclass(frozen=True, eq=False)
-class FlowNetwork:
+class FlowNetwork(Network):
     """A trained flow over the sampled parameters of `space`."""
 
     space: ParameterSpace
-    compression: Compression
-    distribution: DistributionTest
     flow: Flow
-
     applies_constraints = True
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.space.names
 
     def sample(self, data: Array, count: int, rng: np.random.Generator) -> Array:
         """Draws for one dataset, less any that break a constraint. If all do, draws from the prior."""
@@ -73,11 +64,12 @@ class FlowNetwork:
         return unit.reshape(shape), log_density.reshape(shape[:2]), allowed.reshape(shape[:2])
 
     def stored(self) -> tuple[dict[str, Any], Groups]:
-        return {"plain": False}, shared_groups(self) | {"flow": self.flow.to_arrays()}
+        header, shared = super().stored()
+        return header, {**shared, "flow": self.flow.to_arrays()}
 
 
 def restore(space: ParameterSpace, header: Mapping[str, Any], groups: Groups) -> FlowNetwork:
-    return FlowNetwork(space, *shared_parts(groups), Flow.from_arrays(dict(groups["flow"])))
+    return FlowNetwork(*shared_fields(header, groups), space, Flow.from_arrays(groups["flow"]))
 
 
 def infer(target: Target, seed: int, simulations: int | None = None, steps: int | None = None) -> Posterior:
@@ -108,7 +100,7 @@ def train(
     training, validation, test = drawn.split(_VALIDATION, _TEST)
     steps = default_steps(training.stop) if steps is None else steps
     flow = train_flow(drawn.unit, drawn.inputs, training, validation, steps, seed)
-    network = FlowNetwork(target.space, drawn.compression, drawn.distribution, flow)
+    network = FlowNetwork(target.space.names, drawn.compression, drawn.distribution, target.space, flow)
 
     ranks, credibility = calibrate(network, drawn.unit[test], drawn.inputs[test], rng)
     points = network.sample(source.observed, _RAW_DRAWS, rng)

@@ -15,9 +15,7 @@ from friedmann.inference.agreement import agreement_check
 from friedmann.inference.posterior import Check, Estimate, Posterior, posterior_from_estimates, varying
 from friedmann.inference.samplers import exact
 from friedmann.inference.simulation.calibration import residual_check
-from friedmann.inference.simulation.compression import Compression
-from friedmann.inference.simulation.distribution import DistributionTest
-from friedmann.inference.simulation.network import Groups, shared_groups, shared_parts
+from friedmann.inference.simulation.network import Groups, Network, shared_fields
 from friedmann.inference.simulation.polynomial import covariance, whitening
 from friedmann.inference.simulation.region import from_unit
 from friedmann.inference.simulation.sets import SIMULATOR_DRAWS, training_set
@@ -91,17 +89,12 @@ class Standardisation:
 
 
 @dataclass(frozen=True, eq=False)
-class MomentNetwork:
-    """A trained ParamANN for the quantities `names`."""
+class MomentNetwork(Network):
+    """A trained ParamANN. A `plain` one takes the data uncompressed."""
 
-    names: tuple[str, ...]
     plain: bool
-    compression: Compression
-    distribution: DistributionTest
     scaling: Standardisation
     ensemble: Ensemble
-
-    applies_constraints = False
 
     def moments(self, data: Array) -> tuple[Array, Array]:
         with np.errstate(all="ignore"):
@@ -122,12 +115,13 @@ class MomentNetwork:
 
     def stored(self) -> tuple[dict[str, Any], Groups]:
         learnt = {"scaling": vars(self.scaling), "ensemble": self.ensemble.to_arrays()}
-        return {"plain": self.plain}, shared_groups(self) | learnt
+        header, shared = super().stored()
+        return header | {"plain": self.plain}, {**shared, **learnt}
 
 
 def restore(space: ParameterSpace, header: Mapping[str, Any], groups: Groups) -> MomentNetwork:
-    learnt = Standardisation(**groups["scaling"]), Ensemble.from_arrays(dict(groups["ensemble"]))
-    return MomentNetwork(tuple(header["names"]), header["plain"], *shared_parts(groups), *learnt)
+    learnt = Standardisation(**groups["scaling"]), Ensemble.from_arrays(groups["ensemble"])
+    return MomentNetwork(*shared_fields(header, groups), header["plain"], *learnt)
 
 
 def infer(
@@ -169,7 +163,7 @@ def train(
         validation_rows=rows[validation],
         description="Training ParamANN",
     )
-    network = MomentNetwork(names, recipe.plain, drawn.compression, drawn.distribution, scaling, ensemble)
+    network = MomentNetwork(names, drawn.compression, drawn.distribution, recipe.plain, scaling, ensemble)
 
     (mean,), (width,) = network.moments(source.observed[None])
     estimates = {name: Estimate.gaussian(*pair) for name, *pair in zip(names, mean, width, strict=True)}
@@ -180,7 +174,6 @@ def train(
     if target.log_likelihood is not None and checks[0].passed:
         estimates, check = _against_likelihood(target, estimates, seed)
         checks.append(check)
-    details: dict[str, Any] = {**source.details, "rounds": drawn.rounds, "members": recipe.members}
     diagnostics = {
         "training_loss": ensemble.training_loss,
         "validation_loss": ensemble.validation_loss,
@@ -195,7 +188,7 @@ def train(
         checks=tuple(checks),
         remarks=source.remarks,
         left_out=left_out,
-        details=details,
+        details={**source.details, "rounds": drawn.rounds, "members": recipe.members},
         diagnostics=diagnostics,
     )
 

@@ -67,9 +67,8 @@ def reweight(
                 return None
             weights = normalised(draws.log_weights())
             ess, error = effective_size(weights), max(moment_errors(draws.points, weights))
-            if ess * _MOST_BATCHES / batches < _SMALLEST_ESS / 10 or (
-                ess >= _WANTED_ESS and error < _AIMED_ERROR
-            ):
+            is_hopeless = ess * _MOST_BATCHES / batches < _SMALLEST_ESS / 10
+            if is_hopeless or (ess >= _WANTED_ESS and error < _AIMED_ERROR):
                 break
     if draws is None or not ess >= _FEW:
         return None
@@ -83,12 +82,8 @@ def reweight(
 
 def _weights_check(weights: Array, error: float, efficiency: float) -> Check:
     ess, k = effective_size(weights), pareto_k(weights)
-    passed = (
-        efficiency >= _SMALLEST_EFFICIENCY
-        and ess >= _SMALLEST_ESS
-        and error < _ALLOWED_ERROR
-        and k < _LARGEST_K
-    )
+    is_precise = ess >= _SMALLEST_ESS and error < _ALLOWED_ERROR
+    passed = is_precise and efficiency >= _SMALLEST_EFFICIENCY and k < _LARGEST_K
     detail = (
         f"The flow's efficiency is {efficiency:.1%}. The weights give {ess:,.0f} effective samples, "
         f"a Monte Carlo error of {error:.3f}σ and Pareto k = {k:.2f}."

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from friedmann.arrays import Array, Values
+from friedmann.arrays import Array, Values, blocks
 from friedmann.errors import InputError, unknown_name
 from friedmann.inference.target import Target
 from friedmann.parameters.priors import Prior
@@ -53,7 +53,7 @@ class Simulator:
         priors = {name: value for name, value in given.items() if isinstance(value, Prior)}
         fixed = {name: float(value) for name, value in given.items() if not isinstance(value, Prior)}
         space = ParameterSpace(priors, fixed, labels=self.labels)
-        return Target(space, simulate=Runs(self, space, len(data)), observed=data)
+        return Target(space, simulate=BatchedSimulator(self, space, len(data)), observed=data)
 
 
 def simulator(**defaults: Prior | float) -> Callable[[Callable[..., Any]], Simulator]:
@@ -69,20 +69,19 @@ def simulator(**defaults: Prior | float) -> Callable[[Callable[..., Any]], Simul
         if ("rng" in declared) == ("key" in declared):
             raise InputError(f"{made.name} must take either `rng` (NumPy) or `key` (JAX) for its randomness.")
         names = [name for name in declared if name not in ("rng", "key")]
-        for name, default in defaults.items():
+        for name in defaults:
             if name not in names:
                 raise unknown_name(f"argument of {made.name}", name, names)
-            if not isinstance(default, Prior | Real):
-                raise InputError(f"{name} of {made.name} needs a prior, such as Uniform(0, 1), or a number.")
         for name in names:
-            if name not in defaults and declared[name].default is inspect.Parameter.empty:
+            is_needed = name in defaults or declared[name].default is inspect.Parameter.empty
+            if is_needed and not isinstance(defaults.get(name), Prior | Real):
                 raise InputError(f"{name} of {made.name} needs a prior, such as Uniform(0, 1), or a number.")
         return made
 
     return decorate
 
 
-class Runs:
+class BatchedSimulator:
     """A simulator on batches of points. A draw that raises gives NaN, and the error is kept."""
 
     def __init__(self, simulator: Simulator, space: ParameterSpace, length: int) -> None:
@@ -119,9 +118,9 @@ class Runs:
         self._compiled = self._compiled or jax.jit(jax.vmap(one))
         rows = []
         with jax.enable_x64():
-            for start in range(0, len(points), _JAX_BATCH):
+            for some in blocks(len(points), _JAX_BATCH):
                 # Batches of one size are compiled once.
-                batch = np.resize(points[start : start + _JAX_BATCH], (_JAX_BATCH, points.shape[1]))
+                batch = np.resize(points[some], (_JAX_BATCH, points.shape[1]))
                 keys = jax.random.split(jax.random.key(rng.integers(2**32)), _JAX_BATCH)
                 try:
                     rows.append(self._compiled(dict(zip(self.space.names, batch.T, strict=True)), keys))

@@ -8,7 +8,7 @@ import numpy as np
 from friedmann.arrays import Array
 from friedmann.errors import InputError
 from friedmann.inference.simulation.region import TrainingRegion, from_unit
-from friedmann.inference.simulation.simulator import Runs
+from friedmann.inference.simulation.simulator import BatchedSimulator
 from friedmann.inference.target import Target
 from friedmann.usercode.faults import describe_exception
 
@@ -70,7 +70,7 @@ class SimulationSource:
         return rows, good
 
     def _causes(self) -> str:
-        if isinstance(self._simulate, Runs) and self._simulate.last_error is not None:
+        if isinstance(self._simulate, BatchedSimulator) and self._simulate.last_error is not None:
             return f" Some raised an error, the last being {describe_exception(self._simulate.last_error)}."
         return " They gave values that are not finite."
 

@@ -146,15 +146,15 @@ def _refuse_repeats(kind: str, identities: Sequence[object], names: Sequence[str
 
 def unused_remarks(cells: Sequence[GridCell]) -> list[str]:
     """A setting that a model takes with some data and not with others is easily overlooked."""
-    places: dict[str, dict[str, None]] = {}
+    skipped: dict[str, dict[str, None]] = {}
     for cell in cells:
         siblings = [other for other in cells if other.model.name == cell.model.name and other.task]
         for name in cell.unused if cell.task else ():
             if any(name not in other.unused for other in siblings):
-                places.setdefault(name, {})[" + ".join(cell.names)] = None
+                skipped.setdefault(name, {})[" + ".join(cell.names)] = None
     return [
         f"The setting of {name} is not applied with {'; '.join(data)}, where {name} is no parameter."
-        for name, data in places.items()
+        for name, data in skipped.items()
     ]
 
 

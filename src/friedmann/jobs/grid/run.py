@@ -20,13 +20,7 @@ from friedmann.jobs.running.job import Out, announce, guarded
 from friedmann.jobs.running.repeat import EarlierRun
 from friedmann.jobs.running.settings import one_or_more
 from friedmann.jobs.running.sources import Sources
-from friedmann.jobs.running.subject import (
-    Fixed,
-    Priors,
-    choice_settings,
-    data_setting,
-    model_setting,
-)
+from friedmann.jobs.running.subject import Fixed, Priors, choice_settings, data_setting, model_setting
 from friedmann.problem.define import DataSpec, as_list
 from friedmann.problem.identities import is_code
 from friedmann.processes import Worker, processors

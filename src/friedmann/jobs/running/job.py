@@ -10,14 +10,13 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from friedmann.errors import InputError
-from friedmann.jobs.naming import default_folder
 from friedmann.jobs.running.repeat import EarlierRun, stamps
 from friedmann.jobs.running.settings import ProblemSettings
 from friedmann.jobs.running.sources import Sources
 from friedmann.jobs.running.subject import Subject, code_of, subject_of, title
 from friedmann.processes import Worker
 from friedmann.progress import console
-from friedmann.report.folder import open_run, writing
+from friedmann.report.folder import default_folder, open_run, writing
 from friedmann.report.page import Report
 from friedmann.report.paths import without_paths
 from friedmann.report.run import write_run
@@ -98,10 +97,8 @@ class Job(Generic[OwnSettings, Result]):
             with writing(folder.path):
                 inputs = kept.stage(folder.staging) | {"identities": stamps(subject)}
             outcome = self.work(subject, settings)
-            report = outcome.report
-            report = replace(
-                report, remarks=[*remarks, *report.remarks], extra={**report.extra, "inputs": inputs}
-            )
+            report, extra = outcome.report, {**outcome.report.extra, "inputs": inputs}
+            report = replace(report, remarks=[*remarks, *report.remarks], extra=extra)
             with writing(folder.path):
                 for name, write in outcome.files.items():
                     write(folder.staging / name)

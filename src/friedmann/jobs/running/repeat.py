@@ -24,9 +24,8 @@ def stamps(subject: Subject | None) -> dict[str, str]:
     if not isinstance(subject, Problem):
         return {}
     data = {each.facts.name: data_identity(each).stamp for each in subject.data if is_code(each)}
-    return {
-        f"The model {subject.model.title or subject.model.name}": model_identity(subject.model).stamp
-    } | data
+    model = subject.model
+    return {f"The model {model.title or model.name}": model_identity(model).stamp} | data
 
 
 @dataclass(frozen=True)
@@ -65,19 +64,15 @@ class EarlierRun:
 
     def changes(self, sources: Sources, subject: Subject | None = None) -> list[str]:
         """A remark for each input that is no longer as it was. They are also printed at once."""
-        then = {place: known for *places, known in self._files() for place in places}
+        then = {path: known for *paths, known in self._files() for path in paths}
         changed = [path.name for path, now in sources.hashes.items() if then.get(path, now) != now]
         # An edited file explains a change of what it defines.
         if not any(name.endswith(".py") for name in changed):
             before = self.summary.get("inputs", {}).get("identities", {})
-            changed += [
-                name for name, now in stamps(subject).items() if stamps_differ(before.get(name, ""), now)
-            ]
+            changed += [n for n, now in stamps(subject).items() if stamps_differ(before.get(n, ""), now)]
         if isinstance(subject, Problem):
             changed += self._other_data(subject)
-        remarks = [
-            f"{name} has changed since the run that this one repeats." for name in dict.fromkeys(changed)
-        ]
+        remarks = [f"{n} has changed since the run that this one repeats." for n in dict.fromkeys(changed)]
         for remark in remarks:
             console.print(remark, soft_wrap=True)
         return remarks

@@ -55,10 +55,10 @@ class Sources:
     def changed(self) -> list[Path]:
         return [path for path, known in self.hashes.items() if not path.is_file() or sha256(path) != known]
 
-    def kept_in(self, out: Path) -> "Kept":
-        """Code and small tables are copied. So is a table outside the project, which has no way to it."""
+    def kept_in(self, out: Path) -> "KeptSources":
+        """Code and small tables are copied. So is a table outside the project, whose path is private."""
         out = out.expanduser().resolve()
-        ways, copies = dict[Path, str](), dict[Path, str]()
+        relative, copies = dict[Path, str](), dict[Path, str]()
         taken: dict[str, Path | None] = dict.fromkeys(f"{FOLDER}/{name}" for name in self.texts)
         for family in self.families:
             first = family[0]
@@ -71,33 +71,33 @@ class Sources:
                         break
                 taken |= names
                 copies |= {path: name for name, path in names.items() if path == first or path not in copies}
-            ways |= {path: (inside and path_from(out, path)) or copies[path] for path in family}
-        return Kept(self, ways, copies, {name: path for name, path in taken.items() if path})
+            relative |= {path: (inside and path_from(out, path)) or copies[path] for path in family}
+        return KeptSources(self, relative, copies, {name: path for name, path in taken.items() if path})
 
 
 @dataclass(frozen=True)
-class Kept:
+class KeptSources:
     """Sources as one run folder holds them.
 
     Attributes:
-        ways: From the run folder to each file, or else to its copy.
+        relative: The path from the run folder to each file, or else to its copy.
         copies: The name of each copied file in the run folder.
         originals: The reverse, which may list a shared module twice.
     """
 
     sources: Sources
-    ways: Mapping[Path, str]
+    relative: Mapping[Path, str]
     copies: Mapping[Path, str]
     originals: Mapping[str, Path]
 
     def table(self, settings: JobSettings) -> dict[str, Any]:
         """The content of run.toml. ./ keeps a file from being taken for its namesake in a catalogue."""
-        ways = {path: way if "/" in way else f"./{way}" for path, way in self.ways.items()}
+        relative = {path: name if "/" in name else f"./{name}" for path, name in self.relative.items()}
 
         def filed(spec: Any) -> Any:
             return list(map(filed, spec)) if isinstance(spec, list) else self.sources.specs.get(spec, spec)
 
-        table = settings.with_paths(ways.__getitem__).table()
+        table = settings.with_paths(relative.__getitem__).table()
         return table | {key: filed(table[key]) for key in settings.data_keys if key in table}
 
     def stage(self, staging: Path) -> dict[str, Any]:
@@ -109,7 +109,7 @@ class Kept:
             (staging / FOLDER).mkdir(exist_ok=True)
             (staging / FOLDER / name).write_text(text, encoding="utf-8")
         files = [
-            {"path": self.ways[path], "sha256": known, "copy": self.copies.get(path)}
+            {"path": self.relative[path], "sha256": known, "copy": self.copies.get(path)}
             for path, known in self.sources.hashes.items()
         ]
         return {"files": files}

@@ -18,14 +18,8 @@ def method_sections(posterior: Posterior) -> list[Section]:
 def chains_section(posterior: Posterior, each_chain: bool = False) -> Section:
     """Mixing of Markov chains. `each_chain` gives every chain's autocorrelation a panel of its own."""
     details = posterior.details
-    rows = [
-        (
-            posterior.symbol(name),
-            details["autocorrelation_time"][name],
-            f"{details['gelman_rubin'][name]:.5f}",
-        )
-        for name in posterior.sampled
-    ]
+    times, ratios = details["autocorrelation_time"], details["gelman_rubin"]
+    rows = [(posterior.symbol(name), times[name], f"{ratios[name]:.5f}") for name in posterior.sampled]
     shown = min(len(posterior.sampled), _TRACED_PARAMETERS)
     return Section(
         "Markov chains",

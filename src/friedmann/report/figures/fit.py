@@ -21,13 +21,7 @@ def fit_sections(report: Report) -> list[Section]:
             results = Overlay.of(max(sampled, key=lambda posterior: posterior.passed))
             bands = shared_bands(results.posteriors)
             early = ["Omega_de"] * bool(bands[0]["E"].z[-1] > 10)
-            quantities = [
-                "H",
-                "E",
-                *["w", "rho_de"] * (not problem.model.history.is_constant),
-                *early,
-                "fsigma8",
-            ]
-            if figure := history_figure(results, bands, quantities):
+            dark_energy = ["w", "rho_de"] * (not problem.model.history.is_constant)
+            if figure := history_figure(results, bands, ["H", "E", *dark_energy, *early, "fsigma8"]):
                 sections.append(Section("Expansion history", [figure]))
     return sections

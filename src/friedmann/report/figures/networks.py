@@ -30,37 +30,25 @@ def raw_table(posterior: Posterior) -> list[Table]:
 
 def network_sections(posterior: Posterior) -> list[Section]:
     if "test_truths" in posterior.diagnostics:
+        title, name, draw, panels = "ParamANN", "residuals-paramann", _residuals, len(posterior.parameters)
         caption = (
             "(truth − mean) / width on held-out simulations. Its mean should be 0 and its variance 1. "
             "Only a Gaussian posterior gives the unit normal that is drawn."
         )
-        figure = Figure(
-            "residuals-paramann",
-            caption,
-            lambda c: _residuals(c, posterior),
-            grid_size(len(posterior.parameters)),
-        )
-        return [Section("Calibration of ParamANN", [_effort(posterior), figure])]
-    if "ranks" in posterior.diagnostics:
+    elif "ranks" in posterior.diagnostics:
+        title, name, draw, panels = "the flow", "calibration-neural", _ranks, len(posterior.sampled) + 1
         caption = (
             "Ranks of the true parameters among the flow's draws, and how often its joint regions hold the "
             "truth, on held-out simulations. A right flow has 99% of its bins in the grey band, and follows "
             "the diagonal."
         )
-        figure = Figure(
-            "calibration-neural",
-            caption,
-            lambda c: _ranks(c, posterior),
-            grid_size(len(posterior.sampled) + 1),
-        )
-        return [Section("Calibration of the flow", [_effort(posterior), figure])]
-    return []
-
-
-def _effort(posterior: Posterior) -> str:
+    else:
+        return []
     details = posterior.details
     narrowed = f", after narrowing the prior in {details['rounds']} rounds" if details["rounds"] else ""
-    return f"{details['simulations']:,} simulations were drawn{narrowed}."
+    effort = f"{details['simulations']:,} simulations were drawn{narrowed}."
+    figure = Figure(name, caption, lambda canvas: draw(canvas, posterior), grid_size(panels))
+    return [Section(f"Calibration of {title}", [effort, figure])]
 
 
 def grid_size(panels: int) -> tuple[float, float]:

@@ -6,6 +6,7 @@ the parameters, so Gauss-Newton steps find the cone's tip with a handful.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.optimize import least_squares  # Early, so that the study's thread limit reaches SciPy's BLAS.
@@ -156,16 +157,11 @@ def _descend(
 
 def true_minima(distance: Distance, emulator: Emulator, calls: int) -> Variant:
     """Start at the emulator's minima and finish with CLASS, which is not held to the emulator's box."""
-    minima: dict[int, Minimum] = {}
+    minima, slopes_at = dict[int, Minimum](), partial(_emulated_slopes, emulator)
     for count, free in FREE.items():
-        starts = [
-            *(nested.point for nested in minima.values()),
-            smooth_minimum(emulator, distance.target, free)[0],
-        ]
-        minima[count] = _descend(
-            distance, lambda point: _emulated_slopes(emulator, point), starts, free, calls, emulator.error
-        )
-    slopes = _emulated_slopes(emulator, minima[6].point)
+        starts = [*(m.point for m in minima.values()), smooth_minimum(emulator, distance.target, free)[0]]
+        minima[count] = _descend(distance, slopes_at, starts, free, calls, emulator.error)
+    slopes = slopes_at(minima[6].point)
     return Variant(TERMS, minima, {name: float(np.linalg.norm(slopes[name])) for name in TERMS})
 
 
@@ -176,15 +172,12 @@ def variant_minima(name: str, distance: Distance, emulator: Emulator, start: Poi
     start = {**{term: standard.STANDARD[term].standard or 0.0 for term in terms}, **start}
     extra = distance.slopes(start, {term: _SCALES[term] / 2 for term in terms}, central=True)
     minima: dict[int, Minimum] = {}
+
+    def slopes(point: Point) -> dict[str, Array]:
+        return _emulated_slopes(emulator, point) | extra
+
     for count in FREE:
         free = (*terms, *STANDARD)[-count:]
-        minima[count] = _descend(
-            distance,
-            lambda point: _emulated_slopes(emulator, point) | extra,
-            [start],
-            free,
-            calls,
-            emulator.error,
-        )
+        minima[count] = _descend(distance, slopes, [start], free, calls, emulator.error)
         start = minima[count].point
     return Variant(terms, minima, {term: float(np.linalg.norm(extra[term])) for term in terms})

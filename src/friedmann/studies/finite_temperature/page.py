@@ -13,7 +13,7 @@ from friedmann.report.tables import symbol
 from friedmann.studies.finite_temperature import figures, published
 from friedmann.studies.finite_temperature.conclusion import checks, conclusion, gain, nonzero_terms
 from friedmann.studies.finite_temperature.design import FREE, NAMES, SIZES
-from friedmann.studies.finite_temperature.minima import AS_PUBLISHED
+from friedmann.studies.finite_temperature.minima import AS_PUBLISHED, Minimum
 from friedmann.studies.finite_temperature.scan import emulated_where_possible
 from friedmann.studies.finite_temperature.study import Results, Verified
 from friedmann.theory.solver.request import ELL
@@ -62,32 +62,19 @@ def _minima_table(results: Results) -> Table:
         )
         grid = _number(results.populations[count].distances.min()) if fewer else None
         paper = _number(published.POPULATIONS[count][1]) if fewer and results.paper_optima else None
-        rows.append(
-            [
-                count,
-                _number(minimum.distance),
-                *difference,
-                _number(results.smooth_minima[count]),
-                grid,
-                paper,
-            ]
-        )
+        smooth = _number(results.smooth_minima[count])
+        rows.append([count, _number(minimum.distance), *difference, smooth, grid, paper])
     header = ["parameters", "CLASS", "gain", "scatter", "emulator", "our grid", "paper's grid"]
     return Table("The least distances.", header, rows)
 
 
 def _true_minima(results: Results) -> Section:
     minima = results.minima
-    rows: list[list[Cell]] = [
-        [
-            symbol(name),
-            *(
-                Estimate.gaussian(m.point[name], m.widths[name]) if name in m.widths else 0
-                for m in minima.values()
-            ),
-        ]
-        for name in NAMES
-    ]
+
+    def cell(minimum: Minimum, name: str) -> Cell:
+        return Estimate.gaussian(minimum.point[name], minimum.widths[name]) if name in minimum.widths else 0
+
+    rows = [[symbol(name), *(cell(minimum, name) for minimum in minima.values())] for name in NAMES]
     text = (
         "These come from least squares on the spectrum, and each is the best point at which CLASS was run. "
         "CLASS scatters about a smooth function of its parameters; the scatter is its rms distance from "

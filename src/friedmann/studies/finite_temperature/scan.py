@@ -9,6 +9,7 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.errors import InputError, unknown_name
+from friedmann.parameters.assignments import parse_assignments
 from friedmann.storage import cached_arrays, fingerprint
 from friedmann.studies.finite_temperature.design import NAMES, SCAN_HALF_WIDTHS, Point
 from friedmann.studies.finite_temperature.distance import Distance
@@ -72,19 +73,15 @@ def scan_with_emulator(
 def read_axes(specs: Sequence[str]) -> dict[str, Array]:
     """The values along each axis, from texts such as "H0=67:68:3"."""
     ranges: dict[str, tuple[float, float, int]] = {}
-    for spec in specs:
-        name, _, values = (part.strip() for part in spec.partition("="))
+    for name, values in parse_assignments(specs, "P=LOW:HIGH:COUNT").items():
+        spec = f"{name}={values}"
         try:
             first, last, number = values.split(":")
             low, high, count = float(first), float(last), int(number)
         except ValueError:
-            raise InputError(
-                f"A scan is written P=LOW:HIGH:COUNT, such as H0=67:68:3, not {spec!r}."
-            ) from None
+            raise InputError(f"Cannot read {spec!r}: write P=LOW:HIGH:COUNT, such as H0=67:68:3.") from None
         if name not in NAMES:
             raise unknown_name("parameter", name, NAMES)
-        if name in ranges:
-            raise InputError(f"{name} is scanned twice.")
         if not (-math.inf < low < high < math.inf and count >= 2):
             raise InputError(f"The scan {spec!r} needs its lower end first, and at least 2 values.")
         ranges[name] = low, high, count

@@ -6,6 +6,7 @@ networks in the work folder. So a run resumes by starting again from the top.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -127,15 +128,8 @@ def run_study(
         )
 
     def ablation(of: ScanPoints, epochs: int, folds: int | None, file: str) -> Ablation:
-        return ablate(
-            of.points,
-            of.distances,
-            _recipe(epochs),
-            names=NAMES,
-            folds=folds,
-            seed=seed,
-            checkpoint=work / file,
-        )
+        options: dict[str, Any] = {"names": NAMES, "folds": folds, "seed": seed, "checkpoint": work / file}
+        return ablate(of.points, of.distances, _recipe(epochs), **options)
 
     with stage("Global ablation"):
         global_ablation = ablation(combined, size.global_epochs, None, "global-ablation")

@@ -11,7 +11,7 @@ from friedmann.cmb.theory import AUTHORS, spectrum
 from friedmann.cosmology.models.catalogue import MODELS, finite_temperature
 from friedmann.datasets.downloads import data_file
 from friedmann.errors import InputError
-from friedmann.parameters.priors import parse_number
+from friedmann.parameters.assignments import parse_values
 from friedmann.tables.reading import read_table
 from friedmann.theory.solver.request import ELL
 from friedmann.theory.spectra import requests
@@ -51,12 +51,7 @@ def read_target(spec: str) -> TargetSpectrum:
         raise InputError(
             f"The target {spec!r} is not a file, {PLANCK_TARGET!r}, or a point such as lcdm:H0=68,tau=0.06."
         )
-    values: dict[str, float] = {}
-    for setting in settings.split(",") if settings else ():
-        parameter, equals, value = (part.strip() for part in setting.partition("="))
-        if not equals or parameter in values:
-            raise InputError(f"A target gives each parameter once, as P=VALUE, which {setting!r} does not.")
-        values[parameter] = parse_number(value)
+    values = parse_values(settings.split(",") if settings else ())
     requests(MODELS[name], values, AUTHORS)  # refuses an unknown name before any work is done
     return TargetSpectrum(
         spec, f"CLASS's TT spectrum for {spec}", lambda: spectrum(MODELS[name], values, AUTHORS).tt
