@@ -54,8 +54,8 @@ def _breaks_of(background: Background) -> Array:
         return np.asarray(background.history(np.expm1(x))[1][0])
 
     x = np.sinh(_GRID * np.arcsinh(4 * _EARLIEST)) / 4
-    places = np.array(_outliers(function(x)), dtype=int)
-    return _located(function, x[places - 2], x[places + 2]) if len(places) else np.empty(0)
+    jumps = np.array(_outliers(function(x)), dtype=int)
+    return _located(function, x[jumps - 2], x[jumps + 2]) if len(jumps) else np.empty(0)
 
 
 def with_breaks(model: Model, draws: Values) -> Model:

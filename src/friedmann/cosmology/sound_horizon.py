@@ -47,18 +47,18 @@ class LastScattering:
         return np.asarray(100 * self.horizon / self.distance)
 
 
-def _sound_speed(omega_b: Array, stretch: Array) -> Array:
-    """c_s/c = 1/√(3 (1 + R)), with R = 3 ρ_b / 4 ρ_γ, at 1 + z = stretch."""
-    return np.asarray(1 / np.sqrt(3 + omega_b * (2.25 / OMEGA_GAMMA_H2 / stretch)))
+def _sound_speed(omega_b: Array, one_plus_z: Array) -> Array:
+    """c_s/c = 1/√(3 (1 + R)), with R = 3 ρ_b / 4 ρ_γ."""
+    return np.asarray(1 / np.sqrt(3 + omega_b * (2.25 / OMEGA_GAMMA_H2 / one_plus_z)))
 
 
 def _horizon_at_pivot(background: Background) -> Array:
     """∫ c_s da / (a² H) in c/H0, taken in √a, in which it is smooth through matter-radiation equality."""
 
     def integrand(rows: Array | None, root: Array) -> Array:
-        some, stretch = background.some(rows), _PIVOT / root**2
-        speed = _sound_speed(some.values["omega_b"][:, None], stretch)
-        return np.asarray(speed / some.e(stretch - 1) * (2 * stretch / root))
+        some, one_plus_z = background.some(rows), _PIVOT / root**2
+        speed = _sound_speed(some.values["omega_b"][:, None], one_plus_z)
+        return np.asarray(speed / some.e(one_plus_z - 1) * (2 * one_plus_z / root))
 
     edges = piece_edges(_EARLIEST_ROOT, 1, np.sqrt(_PIVOT) * np.exp(-background.breaks / 2))
     integral = Antiderivative(integrand, edges, 22, _TOLERANCE, fine_grid=background.fine_grid)
@@ -70,8 +70,8 @@ def _distance_to_pivot(background: Background) -> Array:
     """χ in c/H0. Beyond the late-time data it is taken in a^¼, which suits dark energy and radiation."""
 
     def integrand(rows: Array | None, root: Array) -> Array:
-        stretch = 1 / np.square(root * root)
-        return np.asarray(4 * stretch / root / background.some(rows).e(stretch - 1))
+        one_plus_z = 1 / np.square(root * root)
+        return np.asarray(4 * one_plus_z / root / background.some(rows).e(one_plus_z - 1))
 
     late = min(background.z_max, 100.0)
     edges = piece_edges(_PIVOT**-0.25, (1 + late) ** -0.25, np.exp(-background.breaks / 4))

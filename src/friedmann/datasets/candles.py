@@ -129,11 +129,11 @@ class Candles(VaryingNoise):
         terms = np.column_stack([smooth, shift, np.ones(len(smooth))])
         sharp = np.isin(np.arange(len(smooth)), sharp_rows(predictions, smooth))
         exact = self._smooth(predictions[sharp.nonzero()[0]], self.z[self._flow]) if sharp.any() else smooth
-        places = np.cumsum(sharp) - 1
+        among_sharp = np.cumsum(sharp) - 1
         for rows in blocks(max(len(terms), 1), 1 + _BLOCK // len(self.z)):
             moduli = terms[rows] @ matrix
             if (some := sharp[rows]).any():
-                moduli[np.ix_(some, self._flow)] = exact[places[rows][some]] + self._known[self._flow]
+                moduli[np.ix_(some, self._flow)] = exact[among_sharp[rows][some]] + self._known[self._flow]
             yield rows, moduli
 
     @cached_property

@@ -42,16 +42,12 @@ class Cut:
     @classmethod
     def read(cls, name: str, options: Mapping[str, str], labels: Mapping[str, Array]) -> Self:
         """The options of the dataset `name`, whose rows have these labels."""
+        usable = [cut for cut in CUTS if (_LIMITS[cut][0] if cut in _LIMITS else "tracer") in labels]
+        why = f"takes only {', '.join(usable)}" if usable else "is compressed, with no rows to leave out"
         for option in options:
             if option not in CUTS:
                 raise InputError(f"{name}: {unknown_name('cut', option, CUTS)}")
-            if (_LIMITS[option][0] if option in _LIMITS else "tracer") not in labels:
-                usable = [x for x in CUTS if (_LIMITS[x][0] if x in _LIMITS else "tracer") in labels]
-                why = (
-                    f"takes only {', '.join(usable)}"
-                    if usable
-                    else "is compressed, with no rows to leave out"
-                )
+            if option not in usable:
                 raise InputError(f"{name} cannot be cut by {option}: it {why}.")
         limits = {}
         for option in (option for option in _LIMITS if option in options):
@@ -80,10 +76,8 @@ class Cut:
         for option, limit in self.limits.items():
             label, passes, _ = _LIMITS[option]
             kept &= passes(labels[label], limit) | np.isnan(labels[label])
-        if "tracer" in labels:
-            kept &= np.isin(labels["tracer"], self.only or labels["tracer"]) & ~np.isin(
-                labels["tracer"], self.drop
-            )
+        if (names := labels.get("tracer")) is not None:
+            kept &= np.isin(names, self.only or names) & ~np.isin(names, self.drop)
         return kept
 
     @property

@@ -114,15 +114,15 @@ class Design:
             raise self._mismatch(source, f"it has {len(z):,} points, not {self.points:,}")
         ours, our_sigma, order = self.arrays["z"], self.arrays["sigma"], np.arange(len(z))
         tied = order[:0]
-        # Redshifts closer than the tolerance may have changed places too.
+        # Redshifts closer than the tolerance may have been swapped too.
         swapped = (z != ours).any() and (np.sort(z) == np.sort(ours)).all()
         if swapped or _fault(ours, our_sigma, self.quantities, z, sigma, quantities):
             keys = [(our_sigma, sigma), (ours, z), (self.quantities, quantities)]
             given = [pair for pair in keys if pair[1] is not None]
-            places, theirs = np.lexsort([pair[0] for pair in given]), [np.asarray(pair[1]) for pair in given]
-            order[places] = np.lexsort(theirs)
-            alike = _repeats([key[order[places]] for key in theirs])
-            tied = places[1:][alike & ~_repeats([our_sigma[places], self.quantities[places]])]
+            slots, theirs = np.lexsort([pair[0] for pair in given]), [np.asarray(pair[1]) for pair in given]
+            order[slots] = np.lexsort(theirs)
+            alike = _repeats([key[order[slots]] for key in theirs])
+            tied = slots[1:][alike & ~_repeats([our_sigma[slots], self.quantities[slots]])]
         z, sigma, quantities = (None if a is None else a[order] for a in (z, sigma, quantities))  # type: ignore[assignment]
         if fault := _fault(ours, our_sigma, self.quantities, z, sigma, quantities):
             raise self._mismatch(source, fault)

@@ -63,7 +63,7 @@ def _departs(predictions: Predictions, z: Array) -> Array:
     return np.asarray(~(np.abs(_density(predictions, z) / standard - 1) <= _MOST_DEPARTURE).all(axis=1))
 
 
-def _way_out(predictions: Predictions) -> str:
+def _alternative(predictions: Predictions) -> str:
     late = "late-time data alone, which leave the sound horizon free"
     if predictions.model.refusal("spectra"):
         return f"Fit {late}; or a model that has CMB spectra, such as axion-ede, with --data planck."
@@ -79,7 +79,7 @@ class _CompressedSpectra(GaussianData):
         message = (
             f"It assumes matter and standard radiation before z = {_ACOUSTIC[0]:.0f}, but H² departs from "
             f"that by over {_MOST_DEPARTURE:.0%}, as with early dark energy or a free N_eff. "
-            f"{_way_out(predictions)}"
+            f"{_alternative(predictions)}"
         )
         return {message: _departs(predictions, _ACOUSTIC)}
 
@@ -115,7 +115,7 @@ class Nucleosynthesis(MeasuredParameter):
     def violations(self, predictions: Predictions) -> Mapping[str, Array]:
         message = (
             "It assumes the standard expansion rate at nucleosynthesis, but H² departs from that by over "
-            f"{_MOST_DEPARTURE:.0%}, as with a free N_eff or early dark energy. {_way_out(predictions)}"
+            f"{_MOST_DEPARTURE:.0%}, as with a free N_eff or early dark energy. {_alternative(predictions)}"
         )
         return {message: _departs(predictions, _NUCLEOSYNTHESIS)}
 

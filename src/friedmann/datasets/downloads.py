@@ -1,6 +1,5 @@
 """The large public files: found in FRIEDMANN_DATA or the cache, else downloaded, and always checked."""
 
-import hashlib
 import os
 import re
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ from urllib.parse import quote
 
 from friedmann.datasets.published import read_published
 from friedmann.errors import InputError
-from friedmann.storage import atomic_path, cache_folder
+from friedmann.progress import console
+from friedmann.storage import atomic_path, cache_folder, sha256
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ class Download:
 
     def _is_at(self, path: Path) -> bool:
         try:
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
+            return sha256(path) == self.sha256
         except (FileNotFoundError, NotADirectoryError):
             return False
         except OSError as error:
@@ -92,7 +91,6 @@ class Download:
 @cache
 def _announce(folder: Path) -> None:
     """Once, since a likelihood may have dozens of small files."""
-    from friedmann.progress import console
 
     console.print(f"Downloading data into {folder}", soft_wrap=True, emoji=False)
 
@@ -101,9 +99,9 @@ def _announce(folder: Path) -> None:
 def downloads() -> dict[str, Download]:
     """Every file that the package may download, by its place in the data folder."""
     listed = (
-        Download(f"{folder}/{name}", sha256, tuple(f"{url}/{quote(name)}" for url in entry["urls"]))
+        Download(f"{folder}/{name}", digest, tuple(f"{url}/{quote(name)}" for url in entry["urls"]))
         for folder, entry in read_published("downloads").items()
-        for name, sha256 in entry["files"].items()
+        for name, digest in entry["files"].items()
     )
     return {download.name: download for download in listed}
 

@@ -83,14 +83,8 @@ class Clustering(GaussianData):
         kinds: list[tuple[Array, GaussianData]] = []
         for rows, kind in ((~growth, AcousticScales), (growth, GrowthRates)):
             if rows.any():
-                part = kind(
-                    self.source,
-                    self.z[rows],
-                    self.measured[rows],
-                    self.noise.marginal(rows),
-                    self.quantities[rows],
-                )
-                kinds.append((rows, part))
+                columns = self.z[rows], self.measured[rows], self.noise.marginal(rows), self.quantities[rows]
+                kinds.append((rows, kind(self.source, *columns)))
         return kinds
 
     @property

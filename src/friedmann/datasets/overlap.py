@@ -133,9 +133,9 @@ def _repeated_values(ours: Array, theirs: Array) -> Array:
     from scipy.spatial import KDTree
 
     scale = np.array([_SAME_REDSHIFT, np.median(ours[3]) / 3])
-    distinct, places = np.unique(theirs[[0, 2]].T / scale, axis=0, return_index=True)
+    distinct, firsts = np.unique(theirs[[0, 2]].T / scale, axis=0, return_index=True)
     z, _, value, sigma = np.stack(
-        [ours, theirs[:, places[KDTree(distinct).query(ours[[0, 2]].T / scale)[1]]]], 1
+        [ours, theirs[:, firsts[KDTree(distinct).query(ours[[0, 2]].T / scale)[1]]]], 1
     )
     z_step = 1.001 * np.maximum(*map(_last_digit, z)).clip(1e-9, 0.01)
     steps, error = np.array([*map(_last_digit, value)]), sigma.min(axis=0)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from friedmann.arrays import Array
+from friedmann.arrays import Array, blocks
 from friedmann.datasets.dataset import Metadata, Panel
 from friedmann.datasets.supernovae import Supernovae
 from friedmann.parameters.priors import Uniform
@@ -52,11 +52,10 @@ class ScatteredCandles:
         return 1 / precisions, vectors
 
     def chi2(self, predictions: Predictions) -> Array:
-        pieces = 1 + len(predictions) * len(self.z) // _MOST_NUMBERS
-        if pieces == 1 or len(predictions) == 1:
+        rows, most = np.arange(len(predictions)), 1 + _MOST_NUMBERS // len(self.z)
+        if len(rows) <= most:
             return self._chi2(predictions)
-        rows = np.array_split(np.arange(len(predictions)), min(pieces, len(predictions)))
-        return np.concatenate([self._chi2(predictions[some]) for some in rows])
+        return np.concatenate([self._chi2(predictions[rows[some]]) for some in blocks(len(rows), most)])
 
     def _chi2(self, predictions: Predictions) -> Array:
         variances, vectors = self._modes

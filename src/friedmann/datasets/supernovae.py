@@ -250,15 +250,10 @@ class Supernovae:
         """χ² for distances with kinks or shifted calibrators, at a small part of the cost of `full_chi2`."""
         if predictions.fine_grid or len(self.z) < _FEW:
             return self.full_chi2(predictions)
-        breaks, form = (
-            tuple(at for at in predictions.model.history.breaks if not isinstance(at, str)),
-            self.form,
-        )
+        breaks = tuple(at for at in predictions.model.history.breaks if not isinstance(at, str))
         if breaks not in self._pieces:
-            data = self.measured - form["known"]
-            self._pieces[breaks] = Pieces.of(
-                self.z, form["flow"], data, self.noise, form["level"], np.log1p(breaks)
-            )
+            flow, data, level = self.form["flow"], self.measured - self.form["known"], self.form["level"]
+            self._pieces[breaks] = Pieces.of(self.z, flow, data, self.noise, level, np.log1p(breaks))
         pieces = self._pieces[breaks]
         smooth = self._smooth(predictions, pieces.nodes)
         own = [self._calibrator_shifts(predictions), predictions.values["M_B"]] if self._calibrated else []

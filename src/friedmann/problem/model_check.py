@@ -50,19 +50,15 @@ def check_model(problem: Problem) -> tuple[str, ...]:
         require_declared_curvature(problem, points[0])
         require_valid_data(problem, points[:_DRAWS], "the prior", _WHOLE_PRIOR)
         # A fault in a derived quantity should not wait for the end of the fit.
-        replace(
-            problem, boltzmann=_no_spectra if problem.requirements.solver else None
-        ).target.further_derived(points[:8])
+        replace(problem, boltzmann=_no_spectra if needs.solver else None).target.further_derived(points[:8])
         return (*remarks, *(check_identifiable(problem, points, z) if problem.names else ()))
 
 
 def require_valid_data(problem: Problem, points: Array, among: str, most: float) -> None:
     """Refuse data whose assumptions fail at more than the share `most` of these points."""
     predictions = problem.predictions(points)
-    for dataset in problem.datasets:
-        for message, broken in (
-            dataset.violations(predictions).items() if isinstance(dataset, Conditional) else ()
-        ):
+    for dataset in (each for each in problem.datasets if isinstance(each, Conditional)):
+        for message, broken in dataset.violations(predictions).items():
             if (share := broken.mean()) > most:
                 raise InputError(
                     f"{dataset.facts.name} does not hold for {problem.model.name} in {share:.0%} of {among}. "
@@ -124,11 +120,9 @@ def _normalisation(problem: Problem, points: Array, today: Array) -> list[str]:
     worst = miss.argmax()
     if miss[worst] <= _ROUNDING:
         return []
-    place = ", ".join(
-        f"{name} = {value:.4g}" for name, value in zip(problem.names, points[worst], strict=True)
-    )
     finding = (
-        f"H(0) ≠ H0 in the model {problem.model.name}: H²/H0² at z = 0 is {today[worst]:.6g} for {place}"
+        f"H(0) ≠ H0 in the model {problem.model.name}: H²/H0² at z = 0 is {today[worst]:.6g} for "
+        + problem.space.describe(points[worst])
     )
     if miss[worst] < _HARMLESS:
         return [f"{finding}. H0 is off by up to {miss[worst] / 2:.1e} of itself."]
@@ -148,7 +142,7 @@ def _lost_prior(background: Background, z: Array, e2: Array, faults: list[str]) 
     fault = "negative" if finite.all() else "negative or not finite" if finite.any() else "not finite"
     share = len(lost) / len(e2)
     lowest, typical = z[first.min()], z[np.sort(first)[len(first) // 2]]
-    where = f"z = {typical:.3g}" + (f" (in places from z = {lowest:.3g})" if lowest < typical else "")
+    where = f"z = {typical:.3g}" + (f" (for some draws from z = {lowest:.3g})" if lowest < typical else "")
     amount = f"about {share:.0%}" if share < 0.99 else f"{share:.1%}"
     name = background.model.title or background.model.name
     finding = f"H² of the model {name} is {fault} at {where} in {amount} of the prior"

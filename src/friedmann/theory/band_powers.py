@@ -1,4 +1,4 @@
-"""Calibrated band powers, and a Gaussian χ² of them that an emulator may take by a shorter way."""
+"""Calibrated band powers, and a Gaussian χ² of them that an emulator may evaluate in fewer dimensions."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Models stated by the potential of a scalar field, and the three ways in which their budget is closed."""
+"""Models stated by the potential of a scalar field, whose budget is closed by V's scale or by Λ."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -99,6 +99,21 @@ def _slow_roll(steepness: Array, share: Array) -> Array:
     )
 
 
+def _shoot(
+    miss: Callable[[Array, Array], Array], guess: Array, first: Array, sensitivity: Array, longest: float
+) -> Array:
+    """Improve the guesses whose `first` miss matters. Returns which of them found no root."""
+    failed = np.zeros(len(guess), dtype=bool)
+    if len(rows := np.flatnonzero(np.abs(first) * sensitivity > _CLOSURE)):
+        start, slope, limit = (
+            (guess - first)[None, rows],
+            np.ones((1, len(rows))),
+            _CLOSURE / sensitivity[rows],
+        )
+        failed[rows] = np.isnan(broyden(lambda some, x: miss(rows[some], x), start, slope, limit, longest)[0])
+    return failed
+
+
 class SolvedField:
     """The dark-energy density of a batch, with the budget closed."""
 
@@ -128,10 +143,12 @@ class SolvedField:
     def _note_failures(self, lost: Array) -> None:
         motion = self._motion
         lost = lost & np.isfinite(motion.level + motion.slope + motion.trial.height)
-        hasty, exhausted = motion.origin >= EARLIEST_START, motion.paths.exhausted
-        self._note(lost & hasty, "does not start frozen: it already rolls at z = 1e13")
+        rolling_early, exhausted = motion.origin >= EARLIEST_START, motion.paths.exhausted
+        self._note(lost & rolling_early, "does not start frozen: it already rolls at z = 1e13")
         self._note(lost & exhausted, f"oscillates too fast to be followed in {MOST_STEPS:,} steps")
-        self._note(lost & ~hasty & ~exhausted, "runs away, to where V is not finite or the expansion stops")
+        self._note(
+            lost & ~rolling_early & ~exhausted, "runs away, to where V is not finite or the expansion stops"
+        )
 
     def _until_today(self, rows: Array, x: Array, state: Array) -> Array:
         return np.asarray(~(x > self._today[rows] - self._future))
@@ -159,13 +176,9 @@ class SolvedField:
         self._note_failures(np.isnan(first))
         # Λ matters to the field only as far as the field still changes when Λ begins to count.
         sensitivity = np.minimum(np.abs(self._at_today(self._all, 1.0) - self._at_today(self._all)), 1)
-        if len(rows := np.flatnonzero(np.abs(first) * sensitivity > _CLOSURE)):
-            guess, slope = (self._budget - first)[None, rows], np.ones((1, len(rows)))
-            found = broyden(
-                lambda some, x: miss(rows[some], x), guess, slope, _CLOSURE / sensitivity[rows], np.inf
-            )
-            self._note(np.isnan(found), "has no Λ beside it that gives H(0) = H0")
-            self._factor[rows[np.isnan(found[0])]] = np.nan
+        failed = _shoot(miss, self._budget, first, sensitivity, np.inf)
+        self._note(failed, "has no Λ beside it that gives H(0) = H0")
+        self._factor[failed] = np.nan
         self._constant = self._budget - self._at_today(self._all)
 
     def _close_by_height(self) -> None:
@@ -196,9 +209,8 @@ class SolvedField:
         def miss(rows: Array, log_height: Array) -> Array:
             height[rows], turns[rows], sign[rows] = np.exp(log_height[0]), 0, 0
             self._today[rows] = self._root(excess, rows, motion.solve(rows, finished))
-            return np.asarray(np.log(motion.fluids[rows].at(np.exp(self._today[rows])) / fluids_today[rows]))[
-                None
-            ]
+            fluids_then = motion.fluids[rows].at(np.exp(self._today[rows]))
+            return np.asarray(np.log(fluids_then / fluids_today[rows]))[None]
 
         self._note(motion.level <= 0, "starts where V ≤ 0, so no height of V closes the budget")
         guess = np.log(self._budget / motion.level) + _slow_roll(motion.slope / motion.level, self._budget)
@@ -208,14 +220,9 @@ class SolvedField:
         self._note(lost & oscillates, "oscillates before it has the density Omega_de; try beside_lambda=True")
         self._note(lost & waited, "runs away down too steep a potential, and never has the density Omega_de")
         self._note_failures(lost & ~oscillates & ~waited)
-        sensitivity = self._sensitivity() / slack
-        if len(rows := np.flatnonzero(np.abs(first) * sensitivity > _CLOSURE)):
-            guess, slope = (guess - first)[None, rows], np.ones((1, len(rows)))
-            found = broyden(
-                lambda some, x: miss(rows[some], x), guess, slope, _CLOSURE / sensitivity[rows], 5.0
-            )
-            self._note(np.isnan(found), "has no height of V that gives H(0) = H0")
-            self._today[rows[np.isnan(found[0])]] = np.nan
+        failed = _shoot(miss, guess, first, self._sensitivity() / slack, 5.0)
+        self._note(failed, "has no height of V that gives H(0) = H0")
+        self._today[failed] = np.nan
         self._factor = self._budget / self._at_today(self._all)
 
     def _sensitivity(self) -> Array:
@@ -225,8 +232,8 @@ class SolvedField:
             return np.zeros(len(self._all))
         x = self._today[:, None] + (motion.origin - self._today)[:, None] * np.array([0, 0.12, 0.3, 0.6, 1])
         falls = np.abs(np.diff(np.log(motion.history(self._all, x))))
-        stretch, today = np.exp((x[:, 1:] + x[:, :-1]) / 2), motion.fluids.today[..., None]
-        others = today[1:].sum(axis=0) * stretch + np.abs(motion.curvature[:, None]) / stretch
+        one_plus_z, today = np.exp((x[:, 1:] + x[:, :-1]) / 2), motion.fluids.today[..., None]
+        others = today[1:].sum(axis=0) * one_plus_z + np.abs(motion.curvature[:, None]) / one_plus_z
         return np.asarray((falls * others / (others + today[0])).sum(axis=1) / 6)
 
     def _place_peak(self, peak: Array) -> None:

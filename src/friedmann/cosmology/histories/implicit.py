@@ -67,7 +67,7 @@ class _Branch:
     def _follow(self, rows: Array, start: Array, end: Array, halvings: int = _MOST_HALVINGS) -> Array:
         """Carry states from `start`, with rows x, ln E2, its rate and the branch's side, to x = end.
 
-        Where Newton's method fails, or lands far from the prediction, the way is gone again in two halves.
+        Where Newton's method fails, or lands far from the prediction, the step is repeated in two halves.
         """
         x, log_e2, rate, side = start
         guess = log_e2 + rate * (end - x)
@@ -83,8 +83,8 @@ class _Branch:
     def _rungs(self, direction: int, top: int) -> Array:
         """The states on the rungs up to `top`, shape (rungs, 4, points)."""
         ladder = self._ladders[direction]
-        for height in _LADDER[len(ladder) : top + 1]:
-            ladder.append(self._follow(self._all, ladder[-1], np.full(len(self._all), direction * height)))
+        for rung in _LADDER[len(ladder) : top + 1]:
+            ladder.append(self._follow(self._all, ladder[-1], np.full(len(self._all), direction * rung)))
         return np.array(ladder[: top + 1])
 
     def __call__(self, rows: Array, z: Array) -> Array:

@@ -78,10 +78,10 @@ class Motion:
 
     def rest(self, rows: Array, x: Array) -> Array:
         """E² without the field, at ln(1+z) of shape (..., R)."""
-        stretch = np.exp(x)
-        rest = self.fluids[rows].at(stretch)
+        one_plus_z = np.exp(x)
+        rest = self.fluids[rows].at(one_plus_z)
         rest += self.trial.constant[rows]
-        return np.asarray(rest + self.curvature[rows] * stretch**2 if self.curvature.any() else rest)
+        return np.asarray(rest + self.curvature[rows] * one_plus_z**2 if self.curvature.any() else rest)
 
     def density(self, rows: Array, state: Array) -> Array:
         """V + p²/6 for states (2, R)."""
@@ -144,11 +144,11 @@ class Motion:
 
         def allowed(some: Array, t: Array, state: Array, change: Array) -> Array:
             # An error in p moves the field by about that error over E.
-            stretch = np.exp(origin[some] - t)
+            one_plus_z = np.exp(origin[some] - t)
             error = self.tolerance[rows[some]] * np.maximum(
                 scale[some], np.minimum(np.abs(state[0] - start[some]), 1)
             )
-            rate = np.sqrt((matter[some] + radiation[some] * stretch) * stretch**3 + state[1] ** 2 / 6)
+            rate = np.sqrt((matter[some] + radiation[some] * one_plus_z) * one_plus_z**3 + state[1] ** 2 / 6)
             return np.array([error, error * width[some] * rate])
 
         paths = integrate(

@@ -25,7 +25,7 @@ from friedmann.parameters.priors import Gaussian, LogUniform, Prior, Uniform
 MODES = tuple(f"xi_{order}" for order in range(1, 7))
 LAST_REDSHIFT = 3.0
 PIVOT = 5 / 7  # about the mean of the weight: z = 0.4
-_SPAN, _LAST_STRETCH = (1 / (1 + LAST_REDSHIFT), 1.0), np.log1p(LAST_REDSHIFT)
+_SPAN, _MOST_E_FOLDS = (1 / (1 + LAST_REDSHIFT), 1.0), np.log1p(LAST_REDSHIFT)
 _DEGREE = 24
 
 
@@ -47,8 +47,8 @@ def components(a: Array) -> Array:
 @cache
 def _integrals() -> Array:
     """Chebyshev coefficients of ∫ e_n d ln(1+z) from today, shape (terms, modes)."""
-    stretch = np.interp(np.polynomial.chebyshev.chebpts1(2 * _DEGREE), (-1, 1), (0, _LAST_STRETCH))
-    series = (Chebyshev.fit(stretch, e, _DEGREE, (0, _LAST_STRETCH)) for e in components(np.exp(-stretch)).T)
+    e_folds = np.interp(np.polynomial.chebyshev.chebpts1(2 * _DEGREE), (-1, 1), (0, _MOST_E_FOLDS))
+    series = (Chebyshev.fit(e_folds, e, _DEGREE, (0, _MOST_E_FOLDS)) for e in components(np.exp(-e_folds)).T)
     return np.column_stack([each.integ(lbnd=0).coef for each in series])
 
 
@@ -58,13 +58,13 @@ class Spline:
     arguments = ("z", "w_p", "w_slope", "w_rms", *MODES)
 
     def __call__(self, values: Values, **columns: Array) -> Array:
-        stretch = np.minimum(np.log1p(columns["z"]), _LAST_STRETCH)
+        e_folds = np.minimum(np.log1p(columns["z"]), _MOST_E_FOLDS)
         pivot, slope = values["w_p"][:, None], values["w_slope"][:, None]
-        line = (1 + pivot + PIVOT * slope) * stretch + slope * np.expm1(-stretch)
+        line = (1 + pivot + PIVOT * slope) * e_folds + slope * np.expm1(-e_folds)
         sizes = values["w_rms"][:, None] * np.column_stack([values[name] for name in MODES])
-        unit = 2 * np.maximum(stretch, 0) / _LAST_STRETCH - 1
+        unit = 2 * np.maximum(e_folds, 0) / _MOST_E_FOLDS - 1
         terms = np.polynomial.chebyshev.chebvander(unit, _DEGREE + 1) @ _integrals()
-        bends = sizes @ terms.T if stretch.ndim == 1 else np.einsum("nk,nmk->nm", sizes, terms)
+        bends = sizes @ terms.T if e_folds.ndim == 1 else np.einsum("nk,nmk->nm", sizes, terms)
         return np.asarray(np.exp(3 * (line + bends)))
 
 

@@ -1,4 +1,4 @@
-"""Cumulative integrals of functions with steps or kinks at unknown places."""
+"""Cumulative integrals of functions with steps or kinks at unknown points."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -65,13 +65,13 @@ class Panels:
         table[owner, rank + 1] = areas
         self._before = np.cumsum(table, axis=1)[owner, rank]
 
-    def __call__(self, x: Array, places: Array) -> Array:
-        """Shape (R, M) for x of shape (M,) or (R, M), where `places` (R,) count among this object's rows."""
+    def __call__(self, x: Array, indices: Array) -> Array:
+        """Shape (R, M) for x of shape (M,) or (R, M), where `indices` (R,) count among this object's rows."""
         share = np.clip((x - self._low) / self._span, 0, 1)
-        panel = np.searchsorted(self._keys, 2 * places[:, None] + share, side="right") - 1
+        panel = np.searchsorted(self._keys, 2 * indices[:, None] + share, side="right") - 1
         fraction = (share - self._start[panel]) / self._widths[panel]
         partial = np.zeros(panel.shape)
         for power in self._coefficients.T[::-1]:
             partial += power[panel]
             partial *= fraction
-        return np.where(self._invalid[places, None], np.nan, self._before[panel] + partial)
+        return np.where(self._invalid[indices, None], np.nan, self._before[panel] + partial)

@@ -33,19 +33,19 @@ class Bound:
     def parameters(self, rows: Array) -> dict[str, Array]:
         return {name: self._values[name][rows] for name in self._function.arguments if name in self._values}
 
-    def supplied(self, rows: Array, log_stretch: Array) -> dict[str, Array]:
+    def supplied(self, rows: Array, e_folds: Array) -> dict[str, Array]:
         """`z` and `fluids`, if it takes them, at ln(1+z) of shape (..., rows)."""
-        z, arguments = np.expm1(log_stretch), self._function.arguments
+        z, arguments = np.expm1(e_folds), self._function.arguments
         columns = {"z": z} if "z" in arguments else {}
         if "fluids" in arguments and "fluids" not in self._values:
             columns["fluids"] = self._fluids[rows].at(1 + z)
         return columns
 
-    def at(self, rows: Array, log_stretch: Array, **others: Array) -> Array:
+    def at(self, rows: Array, e_folds: Array, **others: Array) -> Array:
         """Its one output, with a single ln(1+z) and a single value of any others for each row."""
         others = {name: others[name] for name in self._function.arguments if name in others}
-        inputs = self.parameters(rows) | self.supplied(rows, log_stretch) | others
-        return np.array(self._function(inputs or {"z": log_stretch}))
+        inputs = self.parameters(rows) | self.supplied(rows, e_folds) | others
+        return np.array(self._function(inputs or {"z": e_folds}))
 
     def _unguarded(self, inputs: Values) -> Sequence[Any]:
         # Copies, because `rho *= 2` in the user's function must not change ours.

@@ -84,11 +84,11 @@ class _Series:
         tails = _rule(self.count)[1].T @ self.values.reshape(-1, self.count).T
         return np.asarray(np.abs(tails).max(axis=0).reshape(len(self.values), -1).max(axis=1))
 
-    def __call__(self, x: Array, places: Array | None) -> Array:
-        values = self.values if places is None else self.values[places]
+    def __call__(self, x: Array, indices: Array | None) -> Array:
+        values = self.values if indices is None else self.values[indices]
         if self.edges.ndim == x.ndim == 1:
             return np.asarray(values @ _integration_matrix(self.count, self.edges.tobytes(), x.tobytes()))
-        edges = self.edges if places is None or self.edges.ndim == 1 else self.edges[places]
+        edges = self.edges if indices is None or self.edges.ndim == 1 else self.edges[indices]
         edges = np.broadcast_to(edges, (len(values), edges.shape[-1])).T
         x = np.atleast_2d(x).T
         total = np.zeros((len(x), len(values)))
@@ -140,9 +140,9 @@ class Antiderivative:
         rows, parts = np.flatnonzero(self.rough), []
 
         def keep(part: _Series | Panels, final: Array) -> None:
-            places = np.full(len(self.rough), -1)
-            places[rows[final]] = np.flatnonzero(final)
-            parts.append((places, part))
+            indices = np.full(len(self.rough), -1)
+            indices[rows[final]] = np.flatnonzero(final)
+            parts.append((indices, part))
 
         if len(rows) and not self._fine_grid:
             series = _Series(self._integrand, rows, self._edges, 3 * self._first.count)
@@ -160,8 +160,8 @@ class Antiderivative:
         """Shape (R, M) for x of shape (M,) or (R, M). Beyond the edges the integrand counts as zero."""
         x = np.ascontiguousarray(x, dtype=float)
         total = self._first(x, rows)
-        for places, part in self._refinements:
-            own = places if rows is None else places[rows]
+        for indices, part in self._refinements:
+            own = indices if rows is None else indices[rows]
             if (some := own >= 0).any():
                 total[some] = part(x if x.ndim == 1 else x[some], own[some])
         return total

@@ -33,10 +33,8 @@ def broyden(
         retreating = rows[lost & np.isfinite(last_x[rows, 0])]
         x[retreating] = (x[retreating] + last_x[retreating]) / 2
         here, rows = here[~lost & ~found[rows]], rows[~lost & ~found[rows]]
-        moved, expected = (
-            x[rows] - last_x[rows],
-            np.einsum("rij,rj->ri", inverse[rows], here - last_miss[rows]),
-        )
+        moved = x[rows] - last_x[rows]
+        expected = np.einsum("rij,rj->ri", inverse[rows], here - last_miss[rows])
         update = np.einsum("ri,rk,rkj->rij", moved - expected, moved, inverse[rows])
         update /= (moved * expected).sum(axis=1)[:, None, None]
         inverse[rows] += np.where(np.isfinite(update), update, 0)

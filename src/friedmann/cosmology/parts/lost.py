@@ -8,13 +8,13 @@ from friedmann.errors import InputError
 _MOST_LOST, _NOTABLE_EVIDENCE = 0.99, 0.05
 
 
-def lost_prior(broken: Array, places: Array, finding: str, faults: list[str]) -> list[str]:
-    """A remark, or an error if nearly all is lost. `broken` is (draws, places); a place fills in `{}`."""
+def lost_prior(broken: Array, positions: Array, finding: str, faults: list[str]) -> list[str]:
+    """A remark, or an error if nearly all is lost. `broken` is (draws, positions); one fills in `{}`."""
     lost = broken.any(axis=1)
     if not lost.any():
         return []
     first = np.sort(broken[lost].argmax(axis=1))[lost.sum() // 2]
-    finding = f"{finding.replace('{}', f'{places[first]:.3g}')} in {lost.mean():.0%} of the prior"
+    finding = f"{finding.replace('{}', f'{positions[first]:.3g}')} in {lost.mean():.0%} of the prior"
     finding = ". ".join([finding, *faults[:1]])
     if lost.mean() > _MOST_LOST:
         raise InputError(f"{finding}. Mend the function, or move the priors.")

@@ -63,8 +63,8 @@ def _listings(pip: Mapping[str, str]) -> list[str]:
     indexes = [pip.get("index-url") or "https://pypi.org/simple", *pip.get("extra-index-url", "").split()]
     if pip.get("no-index", "").lower() in ("1", "y", "yes", "t", "true", "on"):
         indexes = []
-    places = [*pip.get("find-links", "").split(), *(f"{index.rstrip('/')}/classy/" for index in indexes)]
-    return [place if "://" in place else Path(place).expanduser().absolute().as_uri() for place in places]
+    addresses = [*pip.get("find-links", "").split(), *(f"{index.rstrip('/')}/classy/" for index in indexes)]
+    return [each if "://" in each else Path(each).expanduser().absolute().as_uri() for each in addresses]
 
 
 def _link(listing: str, pip: Mapping[str, str]) -> str:

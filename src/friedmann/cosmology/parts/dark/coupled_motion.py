@@ -81,10 +81,8 @@ class Path:
     @property
     def potential_slopes(self) -> list[Array]:
         """V′ and V″."""
-        return [
-            self.solved.height[self.rows, None] * each
-            for each in self._slopes(self.solved.functions.shape)[1:]
-        ]
+        _, *slopes = self._slopes(self.solved.functions.shape)
+        return [self.solved.height[self.rows, None] * each for each in slopes]
 
     @property
     def couplings(self) -> tuple[Array, Array]:
@@ -104,17 +102,13 @@ class SolvedCoupling:
     def __init__(self, functions: CoupledPotential, values: Values, fine_grid: bool) -> None:
         self.functions, self._values, self._fluids = functions, values, Fluids.of(values)
         self._all = rows = np.arange(len(budget := values["Omega_de"]))
-        self._shape, self._mass = Bound(functions.shape, values), Bound(functions.mass, values)
+        self._bound = {each: Bound(each, values) for each in (functions.shape, functions.mass)}
         self.start = Bound(functions.start, values).at(rows, np.zeros(len(rows)))
-        self.least_scale = {each: self._least_scale(each) for each in (functions.shape, functions.mass)}
+        self.least_scale = {each: self._least_scale(each) for each in self._bound}
         self.dark_matter = self._fluids.today[0] - baryons(values)
         self._radiation = 0.0 if has_radiation(values) else _RADIATION
         self._longest, self._future = 0.1 if fine_grid else 1.5, 0.0
-        self.height, self.number, self._first = (
-            np.ones(len(rows)),
-            np.ones(len(rows)),
-            np.zeros((2, len(rows))),
-        )
+        (self.height, self.number), self._first = np.ones((2, len(rows))), np.zeros((2, len(rows)))
         self._paths: Paths | None = None
 
         def miss(some: Array, logs: Array) -> Array:
@@ -147,13 +141,18 @@ class SolvedCoupling:
         return function(values or {"phi": rows}, phi=phi)
 
     def _slopes(self, rows: Array, x: Array) -> OfState:
-        stretch, both = np.exp(x), np.tile(rows, 2)
-        rest = self._fluids[rows].at(stretch) + self._values["Omega_k"][rows] * stretch**2
-        rest += (self._radiation * (stretch - 1) - self.dark_matter[rows]) * stretch**3
-        height, particles, pair = self.height[rows], self.number[rows] * stretch**3, np.empty((2, len(rows)))
+        one_plus_z, both = np.exp(x), np.tile(rows, 2)
+        rest = self._fluids[rows].at(one_plus_z) + self._values["Omega_k"][rows] * one_plus_z**2
+        rest += (self._radiation * (one_plus_z - 1) - self.dark_matter[rows]) * one_plus_z**3
+        height, particles, pair = (
+            self.height[rows],
+            self.number[rows] * one_plus_z**3,
+            np.empty((2, len(rows))),
+        )
 
-        def with_force(bound: Bound, function: UserFunction) -> Callable[[Array], tuple[Array, Array]]:
+        def with_force(function: UserFunction) -> Callable[[Array], tuple[Array, Array]]:
             """From φ to the function and minus its slope."""
+            bound = self._bound[function]
             inputs, least = bound.parameters(both), self.least_scale[function][rows]
 
             def at(phi: Array) -> tuple[Array, Array]:
@@ -163,10 +162,7 @@ class SolvedCoupling:
 
             return at
 
-        of_shape, of_mass = (
-            with_force(self._shape, self.functions.shape),
-            with_force(self._mass, self.functions.mass),
-        )
+        of_shape, of_mass = with_force(self.functions.shape), with_force(self.functions.mass)
 
         def slope(stage: int, state: Array) -> tuple[Array, Array]:
             (shape, downhill), (mass, lighter), momentum = of_shape(state[0]), of_mass(state[0]), state[1]
@@ -177,18 +173,21 @@ class SolvedCoupling:
 
     def _solve(self, rows: Array) -> None:
         """In the radiation era the coupling's force gives p = force/2 and Δφ = p/E."""
-        at_rest, slope = (
-            np.array([self.start[rows], 0 * rows]),
-            self._slopes(rows, np.full((1, len(rows)), _ORIGIN)),
-        )
+        at_rest = np.array([self.start[rows], 0 * rows])
+        slope = self._slopes(rows, np.full((1, len(rows)), _ORIGIN))
         at_rest[1] = slope(0, at_rest)[1] / 2
         moved = slope(0, at_rest)[0]
         self._first[:, rows] = np.where(abs(moved) < _FROZEN, [self.start[rows] + moved, at_rest[1]], np.nan)
         least, matter = self.least_scale[self.functions.shape][rows], self._fluids.today[0, rows]
 
         def allowed(some: Array, t: Array, state: Array, change: Array) -> Array:
-            error, stretch = _TOLERANCE * np.maximum(_scale(least[some], state[0]), 0.1), np.exp(_ORIGIN - t)
-            return np.array([error, error * np.sqrt((matter[some] + _RADIATION * stretch) * stretch**3 + 1)])
+            error, one_plus_z = (
+                _TOLERANCE * np.maximum(_scale(least[some], state[0]), 0.1),
+                np.exp(_ORIGIN - t),
+            )
+            return np.array(
+                [error, error * np.sqrt((matter[some] + _RADIATION * one_plus_z) * one_plus_z**3 + 1)]
+            )
 
         paths = integrate(
             lambda some, t: self._slopes(rows[some], _ORIGIN - t),
