@@ -117,7 +117,7 @@ class Background:
 
     def outline(self, predictions: "Collection[Prediction]") -> dict[str, Array]:
         """All that these predictions can feel of the model, as `Part.outline` describes it."""
-        blocks: dict[str, Array] = {}
+        blocks = self.model.gravity.growth_outline(self) if "growth" in predictions else {}
         for part in self.model.parts_for(predictions):
             for name, block in part.outline(self).items():
                 blocks[name] = blocks.get(name, 0) + block

@@ -11,6 +11,19 @@ _START, _HEAD_START = 4.6, 2.5  # in ln(1+z)
 _GRID = np.linspace(0, 1, 25) ** 1.5
 _TOLERANCE = 3e-6
 _WAVENUMBER = 0.15  # h/Mpc, typical of σ8
+TYPICAL_K = np.array([0.1])  # the same in 1/Mpc
+# Gauss's rule for the mean over ln k that gives σ8² in Planck's ΛCDM: k in h/Mpc, and weights.
+SPHERE_RULE = np.array([[0.0178, 0.0758, 0.2230, 0.6537], [0.0171, 0.3193, 0.6237, 0.0399]])
+
+
+def hubble_constant(background: Background) -> Array:
+    """H0, shape (N, 1). Where the data do not measure it, a law of gravity may depend only on k/H0."""
+    return background.values.get("H0", np.full(len(background), 100.0))[:, None]
+
+
+def _mu(background: Background, z: Array, k: float) -> Array:
+    """For k in h/Mpc."""
+    return background.model.gravity.law(background, z, k / 100 * hubble_constant(background))
 
 
 def start_of_growth(furthest: float) -> float:
@@ -30,12 +43,12 @@ def _clustering(background: Background, stretch: Array, rate: Array) -> Array:
     return np.asarray(cold + warm * (streaming / (streaming + _WAVENUMBER)) ** 2)
 
 
-def _source(background: Background, log_stretch: Array) -> Array:
+def _source(background: Background, log_stretch: Array, k: float) -> Array:
     """(3/2) Ω_m μ (1+z) / E."""
     z, stretch = np.expm1(log_stretch), np.exp(log_stretch)
     rate = background.e(z)
     source = _clustering(background, stretch, rate) * (1.5 * stretch) / rate
-    return np.asarray(source * background.model.gravity.law(background, z))
+    return np.asarray(source * _mu(background, z, k))
 
 
 def _leapfrog(drifts: Array, kicks: Array, momentum: Array) -> Array:
@@ -55,7 +68,7 @@ def _growing_rate(friction: Array, pull: Array) -> Array:
     return np.asarray(np.sqrt(np.maximum(friction**2 / 4 + pull, 0)) - friction / 2)
 
 
-def _from_mu(background: Background, x: Array) -> tuple[Array, Array]:
+def _from_mu(background: Background, x: Array, k: float) -> tuple[Array, Array, Array]:
     """dδ/d ln a = p/(a² E) and dp/d ln a = (3/2) Ω_m μ δ/(a E), from the growing mode in the matter era.
 
     The two coefficients are integrated first, steps and all. Leapfrogs on two grids are then extrapolated.
@@ -68,7 +81,7 @@ def _from_mu(background: Background, x: Array) -> tuple[Array, Array]:
         return np.asarray(np.exp(2 * x) / background.some(rows).e(np.expm1(x)))
 
     def kick(rows: Array | None, x: Array) -> Array:
-        return _source(background.some(rows), x)
+        return _source(background.some(rows), x, k)
 
     edges = piece_edges(0, start, background.breaks)
     drifts, kicks = (
@@ -85,11 +98,11 @@ def _from_mu(background: Background, x: Array) -> tuple[Array, Array]:
     contrast, momenta = ((4 * fine[:, places] / fine[0, -1] - rough[:, places] / rough[0, -1]) / 3).transpose(
         0, 2, 1
     )
-    return contrast, momenta * drift(None, x) / contrast
+    return contrast, momenta * drift(None, x) / contrast, (4 * fine[0, -1] - rough[0, -1])[:, None] / 3
 
 
-def _two_fluids(background: Background, x: Array) -> Array:
-    """The factors on D and on f, shape (2, N, M), where dark matter has a `Clustering` of its own.
+def _two_fluids(background: Background, x: Array, k: float) -> tuple[Array, ...]:
+    """The factors on what `_from_mu` gives, where dark matter has a `Clustering` of its own.
 
     Baryons and dark matter are followed by Runge-Kutta, with it and without, so that errors cancel.
     """
@@ -97,12 +110,12 @@ def _two_fluids(background: Background, x: Array) -> Array:
     grid = np.interp(np.arange(4 * len(coarse) - 3) / 4, np.arange(len(coarse)), coarse)
     z, stretch = np.expm1(grid), np.exp(grid)
     if (own := background.clustering(z)) is None:
-        return np.ones((2, 1, 1))
+        return tuple(np.ones((3, 1, 1)))
     rate = background.e(z)
     matter, drift = _clustering(background, stretch, rate), stretch**2 / rate
     dark = (background.cold_matter(z) - background.baryons[:, None]) / matter
     pull = 1.5 * matter * stretch / rate
-    gravity = pull * background.model.gravity.law(background, z)
+    gravity = pull * _mu(background, z, k)
     shared = drift, gravity, dark
     coupled = *shared, own.compression * drift, own.dilution, own.force * pull * dark, own.friction
     both = np.array([np.broadcast_arrays(*columns) for columns in (coupled, (*shared, drift, 0, 0, 0))])
@@ -126,7 +139,26 @@ def _two_fluids(background: Background, x: Array) -> Array:
     places = np.append(len(coarse) - 1 - np.searchsorted(coarse[::-1], x), len(coarse) - 1)
     (b, c, p_b, p_c), dark = np.array(states)[2 * places].transpose(1, 2, 3, 0), dark[:, 4 * places]
     contrast, momenta = np.divide(*(b + dark * (c - b))), np.divide(*(p_b + dark * (p_c - p_b)))
-    return np.array([contrast / contrast[:, -1:], momenta / contrast])[..., :-1]
+    return contrast[:, :-1] / contrast[:, -1:], (momenta / contrast)[:, :-1], contrast[:, -1:]
+
+
+def _one_scale(background: Background, x: Array, k: float) -> tuple[Array, ...]:
+    """D(z)/D(0), f, and D(0) over its value at the start, for k in h/Mpc."""
+    found = _from_mu(background, x, k)
+    if not background.model.parts_with("clustering"):
+        return found
+    return tuple(map(np.multiply, found, _two_fluids(background, x, k)))
+
+
+def _of_spheres(background: Background, x: Array) -> tuple[Array, Array]:
+    """σ8(z)/σ8(0) and d ln σ8/d ln a, where each scale grows at a rate of its own."""
+    wavenumbers, weights = SPHERE_RULE
+    scales = [_one_scale(background, x, k) for k in wavenumbers]
+    factors, rates, totals = map(np.array, zip(*scales, strict=True))
+    today = weights[:, None, None] * totals**2
+    variances = today * factors**2
+    variance = variances.sum(axis=0)
+    return np.sqrt(variance / today.sum(axis=0)), (variances * rates).sum(axis=0) / variance
 
 
 def _from_rate(background: Background, x: Array) -> tuple[Array, Array]:
@@ -157,6 +189,7 @@ def growth(background: Background, z: Array) -> tuple[Array, Array]:
 
     D is the growing solution of δ̈ + 2Hδ̇ = 4πG μ ρ_m δ. Dark energy does not cluster. Where dark matter is
     not conserved, f is the matter's velocity −θ/(aH) over δ, since that is what redshift distortions measure.
+    Where μ depends on k, D is σ8.
     """
     background.model.require("growth")
     if (z < 0).any():
@@ -164,8 +197,7 @@ def growth(background: Background, z: Array) -> tuple[Array, Array]:
     with np.errstate(all="ignore"):
         if background.model.gravity.gives_rate:
             return _from_rate(background, np.log1p(z))
-        factor, rate = _from_mu(background, np.log1p(z))
-        if not background.model.parts_with("clustering"):
-            return factor, rate
-        on_factor, on_rate = _two_fluids(background, np.log1p(z))
-        return factor * on_factor, rate * on_rate
+        if background.model.gravity.depends_on_scale:
+            return _of_spheres(background, np.log1p(z))
+        factor, rate, _ = _one_scale(background, np.log1p(z), _WAVENUMBER)
+        return factor, rate

@@ -8,7 +8,14 @@ from typing import Any, Self, TypeVar, cast
 from friedmann.cosmology.parts.dark.interaction import APPARENT, Interaction
 from friedmann.cosmology.parts.dark.own import own_species
 from friedmann.cosmology.parts.dark_energy import DarkEnergy
-from friedmann.cosmology.parts.gravity import Coupling, GeneralRelativity, Gravity, UnknownGravity
+from friedmann.cosmology.parts.gravity import (
+    Coupling,
+    CouplingAndLensing,
+    GeneralRelativity,
+    Gravity,
+    Law,
+    UnknownGravity,
+)
 from friedmann.cosmology.parts.history import History
 from friedmann.cosmology.parts.luminosity import SCOPES
 from friedmann.cosmology.parts.part import EVERYTHING, Parameter, Part, Prediction, StandardPart
@@ -172,15 +179,22 @@ class Model:
             defaults={**self.defaults, **defaults},
         )
 
-    def with_gravity(self, mu: Callable[..., Any], /, **defaults: Prior | float) -> "Model":
-        """The same expansion, with μ(z, ...) = G_eff/G in the growth equation:
+    def with_gravity(
+        self, mu: Callable[..., Any], /, Sigma: Any = None, **defaults: Prior | float
+    ) -> "Model":
+        """The same expansion, with μ(z, ...) = G_eff/G for matter and Σ(z, ...) for light:
 
-            δ̈ + 2Hδ̇ = 4πG μ ρ_m δ.
+            k²Ψ = −4πG a² μ ρΔ,   k²(Φ + Ψ) = −8πG a² Σ ρΔ.
 
-        The function may also take `E2`, `fluids`, `rho_de` and `Omega_de`. Keywords give priors or values.
+        Without Σ there is growth, but no spectra. Each function may also take `k` in 1/Mpc, `E2`, `fluids`,
+        `rho_de` and `Omega_de`. Keywords give priors or values.
         """
-        function, own = user_function(mu, "z", defaults)
-        return self.with_part(Coupling(function), named(function, "gravity"), **own)
+        if Sigma is not None and "Sigma" in UserFunction(mu).arguments:  # then it is a parameter of μ
+            Sigma, defaults = None, {**defaults, "Sigma": Sigma}
+        given = [user_function(each, "z", defaults) for each in (mu, Sigma) if each is not None]
+        laws = [Law(function, "k" in function.arguments and "k" not in own) for function, own in given]
+        part = CouplingAndLensing(*laws) if len(laws) > 1 else Coupling(*laws)
+        return self.with_part(part, named(given[0][0], "gravity"), **given[0][1] | given[-1][1])
 
     def with_primordial(self, ratio: Callable[..., Any], /, **defaults: Prior | float) -> "Model":
         """The same model, with the primordial power law multiplied by ratio(k, ...), for k in 1/Mpc."""

@@ -76,8 +76,10 @@ def parameter_space(
         raise InputError(f"This fit has {len(priors)} free parameters; the limit is {_MOST_PARAMETERS}.")
     fixed = {name: float(each) for name, each in settings.items() if not isinstance(each, Prior)}
     labels = {name: each.label for name, each in model.standard.items()} | dict(model.labels)
+    fit = Fit(model, needs.predictions)
+    cuts = model.constraints + tuple(c for part in model.parts_for(fit.predictions) for c in part.cuts(fit))
     # A batch takes its size from its values, so it needs one.
-    return ParameterSpace(priors, fixed if settings else {"Omega_r": 0.0}, model.constraints, labels), remarks
+    return ParameterSpace(priors, fixed if settings else {"Omega_r": 0.0}, cuts, labels), remarks
 
 
 def require_valid(model: Model, settings: Choices) -> None:
@@ -207,7 +209,7 @@ def _unused_choices(model: Model, chosen: Choices, wanted: Defaults) -> list[str
 
 def _why_unused(model: Model, name: str, known: set[str], wanted: Defaults) -> str:
     if name in SWITCHES:
-        if "growth" in SWITCHES[name].changes:
+        if SWITCHES[name].role == "gravity":
             return f"{name} alters only the growth of structure. Add data such as gold-2018."
         changed = " and ".join(PREDICTIONS[each] for each in sorted(SWITCHES[name].changes))
         return f"{name} alters only {changed}, which these data do not measure."

@@ -239,6 +239,12 @@ class _Solved:
             record(f"The ODE {self._slopes.name} {why} before it reaches the data")
         return state
 
+    def unknowns(self, rows: Array, z: Array) -> dict[str, Array]:
+        """By name: each variable, of shape (R, M), and any constant that closed the budget, (R, 1)."""
+        variables = dict(zip(self._system.starts, self._variables(rows, np.log1p(z)), strict=True))
+        constant = self._system.constant
+        return variables | ({constant[0]: self._values[constant[0]][rows, None]} if constant else {})
+
     def __call__(self, rows: Array, z: Array) -> Array:
         state, result = self._variables(rows, np.log1p(z)), self._system.result
         values = {name: self._values[name][rows] for name in result.arguments if name in self._values}

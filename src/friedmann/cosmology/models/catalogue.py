@@ -15,7 +15,7 @@ from friedmann.cosmology.models.binned import binned_density, binned_w
 from friedmann.cosmology.models.reconstruction import spline_w
 from friedmann.cosmology.parts.dark.interaction import APPARENT, Interaction
 from friedmann.cosmology.parts.dark_energy import PRESCRIPTION, CosmologicalConstant, DarkEnergy
-from friedmann.cosmology.parts.gravity import Coupling, GeneralRelativity
+from friedmann.cosmology.parts.gravity import Coupling, GeneralRelativity, Law
 from friedmann.cosmology.parts.history import Expansion, History
 from friedmann.parameters.priors import Prior, Uniform
 from friedmann.usercode.functions import UserFunction
@@ -58,7 +58,7 @@ def _interacting(
 
 
 def _law(mu: Callable[..., Any]) -> Coupling:
-    return Coupling(UserFunction(mu))
+    return Coupling(Law(UserFunction(mu)))
 
 
 def _below_matter(model: Model) -> Model:
@@ -90,6 +90,7 @@ _hu_sawicki = ode(
     dark_energy=lambda y: y,
     from_z=hu_sawicki.origin,
     closed_by={"Lambda": hu_sawicki.first_guess},
+    perturbations="ppf",
     b=Uniform(0, 1),
     Omega_k=0.0,
 )(hu_sawicki.hu_sawicki)
@@ -213,10 +214,10 @@ _FLAT = (
         citations=("Poulin2019", "Smith2020"),
     ),
     replace(
-        _hu_sawicki.having(replace(_hu_sawicki.history, function=_tolerant)),
+        _hu_sawicki.having(replace(_hu_sawicki.history, function=_tolerant)).having(hu_sawicki.QuasiStatic()),
         name="hu-sawicki",
         labels={"b": "b"},
-        citations=("Hu2007", "Basilakos2013"),
+        citations=("Hu2007", "Basilakos2013", *hu_sawicki.QuasiStatic.citations),
     ),
     _entry(
         expansions.fq_exponential,

@@ -8,9 +8,15 @@ The curvature oscillates about its slow solution, ever faster into the past, so 
 from today. They start where those oscillations are fast, from the slow solution to first order in b.
 """
 
+from dataclasses import dataclass
+from typing import Any, cast
+
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.cosmology.background import SPEED_OF_LIGHT, Background
+from friedmann.cosmology.growth import TYPICAL_K, hubble_constant
+from friedmann.cosmology.parts.gravity import CompleteGravity
 
 # The oscillations' frequency over H at the start. The first order is right to its inverse fourth power.
 _FAST = 60.0
@@ -70,3 +76,32 @@ def first_guess(Omega_m: Array, Omega_de: Array, b: Array) -> Array:
     """Λ/3 from the first order in b, which is damped where it is large."""
     shift = slow_density(0 * b, Omega_m, Omega_m, 0 * b, Omega_de, b) / Omega_de
     return np.asarray(Omega_de / np.clip(shift, 0.5, 2))
+
+
+@dataclass(frozen=True)
+class QuasiStatic(CompleteGravity):
+    """μ = [1 + k²/(3 (k² + a²m²))]/F and Σ = 1/F, with m² = F/(3 dF/dR) (Tsujikawa 2007).
+
+    R is that of the solved background. The law holds inside the horizon, and is applied at all k.
+    """
+
+    citations = ("Tsujikawa2007",)
+
+    @property
+    def depends_on_scale(self) -> bool:
+        return True
+
+    def law(self, universes: Background, z: Array, k: Array = TYPICAL_K) -> Array:
+        F, slope = self._derivatives(universes, z)
+        ratio = 3 * slope / F * (k * (1 + z) * SPEED_OF_LIGHT / hubble_constant(universes)) ** 2
+        return np.asarray((1 + ratio / (3 + 3 * ratio)) / F)
+
+    def lensing(self, universes: Background, z: Array, k: Array = TYPICAL_K) -> Array:
+        return 1 / self._derivatives(universes, z)[0]
+
+    def _derivatives(self, universes: Background, z: Array) -> tuple[Array, Array]:
+        (solution, rows), values = universes.solution, universes.values
+        solved = cast(Any, solution).unknowns(rows, z)
+        ricci = 3 * (values["Omega_m"][:, None] * (1 + z) ** 3 + solved["curvature"])
+        _, excess, slope = _departures(ricci, solved["Lambda"], values["b"][:, None])
+        return 1 + excess, slope

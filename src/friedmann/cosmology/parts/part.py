@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias, get_args
 
 from friedmann.arrays import Array
 from friedmann.parameters.priors import Prior
+from friedmann.parameters.space import Constraint
 
 if TYPE_CHECKING:
     from friedmann.cosmology.background import Background
@@ -179,6 +180,10 @@ class Part:
         """The parameters that a fit which it changes must have, each with its default if it has one."""
         listed = {name: p.default for name, p in self.parameters.items() if p.listed or name in fit.named}
         return listed | dict.fromkeys(self.arguments)
+
+    def cuts(self, fit: Fit) -> tuple[Constraint, ...]:
+        """Those that the prior of a fit which it changes must have."""
+        return ()
 
     def require_room(self, model: "Model") -> None:
         """Refuse to join a model that it contradicts."""

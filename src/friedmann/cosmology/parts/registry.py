@@ -32,6 +32,7 @@ SCALES = matter.Scales()
 # A model gains one of these when any of its parameters is freed or set.
 OPTIONAL: tuple[Part, ...] = (
     gravity.LateCoupling(),
+    gravity.LateLensing(),
     gravity.GrowthIndex(),
     thermal.Helium(),
     thermal.EarlyConstants(),

@@ -30,6 +30,7 @@ _REDSHIFTS = np.append(1 / _SCALE_FACTORS - 1, 1089)
 # Twelve overlapping bins in ln z about recombination.
 _EARLY_REDSHIFTS = np.geomspace(550, 13000, 40)
 _EARLY_BINS = np.exp(-0.5 * (np.log(_EARLY_REDSHIFTS[:, None] / np.geomspace(700, 10000, 12)) / 0.12) ** 2)
+_SCALES = np.array([[1e-3], [0.04], [0.12]])  # 1/Mpc
 _SPHERE = np.geomspace(0.15, 4, 10)  # k R, for σ8
 _SPHERE_WEIGHTS = (3 * (np.sin(_SPHERE) - _SPHERE * np.cos(_SPHERE)) / _SPHERE) ** 2
 
@@ -133,7 +134,8 @@ def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array
     # Every other root serves as a node of the integrals along the line of sight.
     source, radial, steps = radial[:, :1], radial[:, 1::2], steps[:, ::2] + steps[:, 1::2]
     near, far = predictions.curve(radial.copy()), predictions.curve(source - radial)
-    potential, power = _potential(np.sqrt(excess), *response), _power(values, radiation)
+    widest, potential, clustering = _potentials(predictions, np.sqrt(excess), response)
+    power = _power(values, radiation)
 
     # Limber's [L(L+1)]² C_L ∝ ∫ dχ D(χ*−χ)² / (D(χ*)² D(χ)) Δ²_Φ(k = L / D(χ), z).
     per_multipole = 100 * h / SPEED_OF_LIGHT / near
@@ -142,11 +144,11 @@ def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array
 
     # The late Sachs-Wolfe power at ℓ = 3 is a quadratic form in the potential's decay. Its kernel,
     # ∫ dln k j₃(kχ) j₃(kχ′), is about (χ′/χ)³ for χ′ < χ. The correlation with last scattering is like it.
-    decay, cubes = -np.diff(potential[:, ::2]), (radial / source) ** 3
+    decay, cubes = -np.diff(widest[:, ::2]), (radial / source) ** 3
     sachs_wolfe = np.vecdot(decay, 2 * cubes * np.cumsum(decay / cubes, axis=1) - decay)
 
     variance = power(_SPHERE * h / 8) @ _SPHERE_WEIGHTS
-    variance *= (potential[:, -1:] / values["Omega_m"])[:, 0] ** 2
+    variance *= (clustering[:, -1:] / values["Omega_m"])[:, 0] ** 2
     others = {"Sachs-Wolfe": sachs_wolfe, "decay": np.vecdot(decay, cubes), "variance": variance}
     return lensing | others, dark_energy[:, -1]
 
@@ -171,24 +173,33 @@ def _matter_and_the_rest(predictions: Predictions) -> tuple[Array, Array, tuple[
     return early, rest / early, (((later + (own.compression - 1) * dark) / early).T, leak.T)
 
 
-def _potential(rate: Array, boost: Array | float = 1.0, leak: Array | float = 0.0) -> Array:
+def _potentials(predictions: Predictions, rate: Array, response: tuple[Array, ...]) -> list[Array]:
+    """The Weyl potential on the scales of the Sachs-Wolfe effect and of lensing, and `_potential` on σ8's."""
+    gravity, weyl, grown = predictions.model.gravity, [], np.empty(0)
+    for k in _SCALES if gravity.depends_on_scale else _SCALES[:1]:
+        grown = _potential(rate, *response, mu=gravity.law(predictions, _REDSHIFTS[:-1], k).T)
+        weyl.append(grown * gravity.lensing(predictions, _ROOTS**-2 - 1, k))
+    return [weyl[0], weyl[len(weyl) // 2], grown]
+
+
+def _potential(rate: Array, boost: Array | float = 1.0, leak: Array | float = 0.0, *, mu: Array) -> Array:
     """g ∝ δρ a² at `_ROOTS`, where `rate` is H over that of matter alone, between them.
 
-    In ln a, g′ = boost q/rate − (1 + leak) g and q′ = 3 (g/rate − q)/2, by the trapezoidal rule. Conserved
+    In ln a, g′ = boost q/rate − (1 + leak) g and q′ = 3 (μ g/rate − q)/2, by the trapezoidal rule. Conserved
     matter has no boost or leak.
     """
     half = np.diff(np.log(_ROOTS))[:, None]
     coupling, loss = half / rate.T, half * (1 + leak)
-    cross = 1.5 * boost * coupling**2
+    cross = 1.5 * mu * boost * coupling**2
     determinant = (1 + loss) * (1 + 1.5 * half) - cross
     keep_g = ((1 - loss) * (1 + 1.5 * half) + cross) / determinant
     keep_q = ((1 + loss) * (1 - 1.5 * half) + cross) / determinant
     exchange = 2 * coupling / determinant
-    inflow = boost * exchange
+    inflow, pull = boost * exchange, 1.5 * mu * exchange
     history, q = [np.ones(len(rate))], np.ones(len(rate))
     for step in range(len(half)):
         history.append(keep_g[step] * history[-1] + inflow[step] * q)
-        q = keep_q[step] * q + 1.5 * exchange[step] * history[-2]
+        q = keep_q[step] * q + pull[step] * history[-2]
     return np.column_stack(history)
 
 
