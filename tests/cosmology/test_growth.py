@@ -104,10 +104,7 @@ def test_a_law_of_gravity_brings_its_parameters_only_to_growth_data():
 @pytest.mark.parametrize(
     ("model", "data", "priors", "message"),
     [
-        *(
-            (name, "gold-2018", {}, "does not follow")
-            for name in ("running-vacuum", "hu-sawicki", "chaplygin")
-        ),
+        *((name, "gold-2018", {}, "does not follow") for name in ("running-vacuum", "chaplygin")),
         (fr.formula_model("Omega_m*(1+z)**3 + 1 - Omega_m"), "gold-2018", {}, "with_gravity"),
         (fr.deceleration(lambda z: -0.5).with_gravity(lambda z: 1), "gold-2018", {}, "no parameter Omega_m"),
         ("lcdm", "gold-2018", {"gamma": (0, 1), "mu0": (0, 1)}, "two ways"),
@@ -126,9 +123,9 @@ def test_growth_that_is_not_known_is_refused(model, data, priors, message):
 
 @pytest.mark.parametrize("data", ["planck", "planck-lensing"])
 def test_modified_gravity_is_refused_with_spectra_that_would_not_feel_it(data, data_folder):
-    with pytest.raises(fr.InputError, match="general relativity"):
-        fr.define("lcdm", [data, "gold-2018"], priors={"mu0": (-1, 1)})
-    with pytest.raises(fr.InputError, match="general relativity"):
+    with pytest.raises(fr.InputError, match="how light is bent"):
+        fr.define("lcdm", [data, "gold-2018"], priors={"gamma": (0, 1)})
+    with pytest.raises(fr.InputError, match="how light is bent"):
         fr.define(LCDM.with_gravity(lambda z: 1.1), data)
 
 

@@ -83,6 +83,12 @@ def massive_neutrino_density(values: Values, z: Array) -> Array:
     return np.asarray((massive_species(values) * massive_share(values))[:, None] * per_species)
 
 
+def relic_density(mass: Array, temperature: float, z: Array) -> Array:
+    """Ω h² of one neutrino of this mass in eV, at this share of the photons' temperature."""
+    warmth = temperature / MASSIVE_TEMPERATURE
+    return np.asarray(_PER_SPECIES * warmth**4 * (1 + z) ** 3 * _massive(mass / (_MOMENTUM * warmth), 1 + z))
+
+
 def massless_density_today(values: Values) -> Array:
     """Ω h² of photons and massless neutrinos."""
     massless = values["N_eff"] - MASSIVE_N_EFF * massive_species(values) * massive_share(values)

@@ -35,7 +35,12 @@ def to_astropy(posterior: Posterior, **values: float) -> Any:
         raise InputError("Astropy's D_L is always (1+z)² D_A. For the expansion alone, add eps_duality=0.")
     if "H0" not in given:
         raise InputError("These data do not measure H0, and Astropy needs it. Add it, as in H0=70.")
+    model = model.switching_on(given)
     background = Background(model, {name: np.array([value]) for name, value in given.items()})
+    if background.added or "m_nu_eff" in given:
+        raise InputError(
+            "Astropy has only standard matter, radiation and neutrinos, and this fit has more."
+        )
     fields: dict[str, Any] = {name: given[name] for name in ("H0", *model.parameters)} | {"name": model.name}
     if background.has_radiation:
         h2 = (given["H0"] / 100) ** 2

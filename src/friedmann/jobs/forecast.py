@@ -37,6 +37,7 @@ FIDUCIAL |= {
     "sigma8": 0.811,
     "gamma": 0.55,
     "mu0": 0.0,
+    "Sigma0": 0.0,
     "eps_duality": 0.0,
     "ruler_scale": 1.0,
 }

@@ -153,7 +153,8 @@ def _refuse_predictions(model: Model, needs: Requirements, wanted: Defaults, own
             f"likelihood is given the predicted {name}; or rename it, if it means something else."
         )
     # A history may be stated by its q0, z_t or age, and late-time data leave the scales to it.
-    for name in sorted(predicted.intersection(taken) - {"q0", "z_t", "age"} if needs.early else ()):
+    stated = {"q0", "z_t", "age", "j0", "snap0", "w_eff0"}
+    for name in sorted(predicted.intersection(taken) - stated if needs.early else ()):
         raise InputError(
             f"With these data {name} is derived, so it cannot be a parameter too. Rename the {name} of "
             f"{model.name}."

@@ -69,13 +69,15 @@ def dimmed(applies_to, eta, name, changes, refused=()):
 
 PRIOR = fr.Uniform(-1, 9)
 BESIDE_DENSITIES = {"bases": ("lcdm", "cpl"), "excludes": ("gamma",)}
+DARK = ("N_fluid", "w_dm", "interaction", "species", "decay", "scattering")
 CASES = {
     "Omega_k": freed("Omega_k", 0.02, 0, DISTANCES),
     "N_eff": freed("N_eff", 3.6, 3.044, {"horizon", "spectra"}, SUMMARIES),
     "m_nu": freed("m_nu", 0.2, None, {"horizon", "compressed", "spectra"}),
     "alpha_s": freed("alpha_s", 0.01, 0, {"spectra"}),
     "A_lens": freed("A_lens", 1.2, 1, {"spectra"}),
-    "mu0": freed("mu0", 0.3, 0, {"growth"}, {"spectra"}, "gravity"),
+    "mu0": freed("mu0", 0.3, 0, {"growth", "spectra"}, role="gravity", excludes=DARK),
+    "Sigma0": freed("Sigma0", 0.2, 0, {"spectra"}, excludes=(*DARK, "gamma", "gravity", "mu and Sigma")),
     "gamma": freed("gamma", 0.7, None, {"growth"}, {"spectra"}, "gravity"),
     "Y_He": freed("Y_He", 0.3, None, {"horizon", "spectra"}, SUMMARIES),
     "m_e": freed("m_e", 1.02, 1, {"horizon", "spectra"}, SUMMARIES, "constants"),
@@ -94,6 +96,27 @@ CASES = {
     "Gamma_exchange": freed("Gamma_exchange", 1, 0, {"spectra"}, {"growth"}, bases=("wcdm",)),
     "Gamma_drag": freed(
         "Gamma_drag", 3e-8, 0, {"spectra"}, {"growth", "compressed"}, bases=("lcdm+N_fluid",)
+    ),
+    "decay": Case(
+        lambda model: model + "f_decay" + "Gamma_decay",
+        {"f_decay": (0.5, 0), "Gamma_decay": (20, 0)},
+        DISTANCES,
+        role="dark matter",
+        **BESIDE_DENSITIES,
+    ),
+    "scattering": Case(
+        lambda model: model + "sigma_dmb",
+        {"sigma_dmb": (1e-25, 0)},
+        {"spectra"},
+        {"growth", "compressed"},
+        "dark matter",
+    ),
+    "sterile": Case(
+        lambda model: model + "N_sterile" + "m_sterile",
+        {"N_sterile": (0.4, 0), "m_sterile": (0.4, 0)},
+        {"horizon", "spectra"},
+        {"growth", *SUMMARIES},
+        bases=("lcdm", "cpl"),
     ),
     "interaction": Case(
         lambda model: model.with_interaction(lambda z, E, rho_de, xi: xi * E * rho_de, xi=PRIOR),
@@ -117,6 +140,15 @@ CASES = {
         {"growth"},
         {"spectra"},
         "gravity",
+    ),
+    "mu and Sigma": Case(
+        lambda model: model.with_gravity(
+            lambda z, k, pull: 1 + pull * k / (k + (1 + z) ** 2), lambda z: 1, pull=PRIOR
+        ),
+        {"pull": (0.3, 0)},
+        {"growth", "spectra"},
+        role="gravity",
+        excludes=DARK,
     ),
     "primordial": Case(
         lambda model: model.with_primordial(lambda k, bump: 1 + bump / (1 + 100 * k), bump=PRIOR),
@@ -220,4 +252,5 @@ def test_two_parts_of_one_role_both_act_or_are_refused(pair):
 
 def test_every_standard_extension_has_a_case():
     extensions = {name for name, each in fr.load_model("lcdm").standard.items() if each.symbol}
-    assert extensions | SWITCHES.keys() <= {name for case in CASES.values() for name in case.values}
+    extensions |= {name for name, part in SWITCHES.items() if part.parameters[name].symbol}
+    assert extensions <= {name for case in CASES.values() for name in case.values}

@@ -168,6 +168,11 @@ _FLAT_OR_CURVED = (
 )
 _FLAT = (
     finite_temperature,
+    replace(
+        lcdm + "Gamma_decay",
+        name="decaying-dark-matter",
+        description="Dark matter that decays into radiation: all of it, or the fraction f_decay.",
+    ),
     _interacting(
         densities.interacting_fluid,
         wcdm,
@@ -255,6 +260,7 @@ _TITLES = {
     "interacting": "Interacting vacuum",
     "interacting-fluid": "Interacting fluid",
     "coupled-quintessence": "Coupled quintessence",
+    "decaying-dark-matter": "ΛCDM + Γ_decay",
     "running-vacuum": "Running vacuum",
     "chaplygin": "Generalised Chaplygin gas",
     "dgp": "DGP",

@@ -11,9 +11,12 @@ from friedmann.cosmology.parts import (
     ruler,
     thermal,
 )
+from friedmann.cosmology.parts.dark.decay import Decay
 from friedmann.cosmology.parts.dark.energy import MomentumExchange, SoundSpeed
 from friedmann.cosmology.parts.dark.matter import DarkMatterPressure
 from friedmann.cosmology.parts.dark.radiation import FluidRadiation, RadiationDrag
+from friedmann.cosmology.parts.dark.scattering import BaryonScattering
+from friedmann.cosmology.parts.dark.sterile import SterileNeutrino
 from friedmann.cosmology.parts.part import Part
 
 # Every model has these, or others in their roles. Their order is that of the parameters in every table, in
@@ -41,6 +44,9 @@ OPTIONAL: tuple[Part, ...] = (
     RadiationDrag(),
     SoundSpeed(),
     MomentumExchange(),
+    Decay(),
+    BaryonScattering(),
+    SterileNeutrino(),
     luminosity.Duality(),
     ruler.FreeRuler(),
 )

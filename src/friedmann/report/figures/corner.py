@@ -33,6 +33,7 @@ from friedmann.usercode.functions import UserFunction
 _MOST_PARAMETERS = 10
 _FIRST_DROPPED = ("logA", "tau", "omega_b", "n_s", "omega_cdm")
 _IN_LCDM = {"w0": -1.0, "wa": 0.0, "Omega_k": 0.0, "A_lens": 1.0, "alpha_s": 0.0, "mu0": 0.0}
+_IN_LCDM |= {"Sigma0": 0.0}
 _CUT_POINTS = 300
 _LEFT, _BOTTOM, _EDGE = 0.76, 0.72, 0.08  # inches
 
