@@ -38,9 +38,7 @@ def to_astropy(posterior: Posterior, **values: float) -> Any:
     model = model.switching_on(given)
     background = Background(model, {name: np.array([value]) for name, value in given.items()})
     if background.added or "m_nu_eff" in given:
-        raise InputError(
-            "Astropy has only standard matter, radiation and neutrinos, and this fit has more."
-        )
+        raise InputError("Astropy has only standard matter, radiation and neutrinos, and this fit has more.")
     fields: dict[str, Any] = {name: given[name] for name in ("H0", *model.parameters)} | {"name": model.name}
     if background.has_radiation:
         h2 = (given["H0"] / 100) ** 2

@@ -34,6 +34,14 @@ def with_dark_matter(z, E, rho_c, xi):
     return xi * E * rho_c
 
 
+def plancks_mu(z, E2, rho_de):
+    return 1 + 0.3 * rho_de / E2
+
+
+def plancks_Sigma(z, E2, rho_de):
+    return plancks_mu(z, E2, rho_de) * (2 + 0.5 * rho_de / E2) / 2
+
+
 FED = {"xi": -0.2, "H0": 69.2, "omega_cdm": 0.098}
 FLUID = {"N_fluid": 0.3, "H0": 69.8, "omega_cdm": 0.126}
 RESPONSES = {
@@ -63,6 +71,15 @@ RESPONSES = {
     "radiation_drag_bbn": ("lcdm", FLUID | {"Gamma_drag": 3e-8}),
     "momentum_exchange": ("wcdm", {"Gamma_exchange": 1, "w0": -0.98}),
     "sound_speed": ("wcdm", {"cs2": 1e-4, "w0": -0.8, "H0": 61.8}),
+    "decaying_all": ("decaying-dark-matter", {"Gamma_decay": 5}),
+    "decaying_part": ("decaying-dark-matter", {"Gamma_decay": 300, "f_decay": 0.012 / 0.1201035}),
+    "baryon_scattering_n0": ("lcdm", {"sigma_dmb": 1e-25}),
+    "baryon_scattering_n-4": ("lcdm", {"sigma_dmb": 2e-41, "n_dmb": -4, "m_dm": 1e-3}),
+    "sterile": ("lcdm", {"N_sterile": 0.2, "m_sterile": 0.4}),
+    "sterile_bbn": ("lcdm", {"N_sterile": 0.2, "m_sterile": 0.4}),
+    "mu_sigma": ("lcdm", {"mu0": 0.3, "Sigma0": 0.15}),
+    "mu_eta": (LCDM.with_gravity(plancks_mu, plancks_Sigma), {}),
+    "hu_sawicki": ("hu-sawicki", {"b": 9.953e-4}),  # |f_R0| = 2b Ω_Λ²/(Ω_m + 4Ω_Λ)² = 1e-4
 }
 
 
@@ -94,7 +111,7 @@ def test_the_responses_are_the_references(name, reference_folder):
     (model, values), helium = RESPONSES[name], {} if name.endswith("bbn") else {"Y_He": 0.2454}
     ours, lcdm = fr.spectrum(model, values | helium, LINEAR), fr.spectrum("lcdm", helium, LINEAR)
     assert_response(reference_folder, name, ours, lcdm)
-    power = np.genfromtxt(reference_folder / "physics/matter_power_response.tsv", names=True)
+    power = np.genfromtxt(reference_folder / "physics/matter_power_response.tsv", names=True, deletechars="")
     power = power[power["k"] <= 1]
     miss = abs(power_ratio(ours, lcdm, power["k"]) - power[name])
     assert (miss < np.where(power["k"] < 0.01, 0.02, 0.004)).all()
@@ -104,7 +121,7 @@ def test_the_responses_are_the_references(name, reference_folder):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in RESPONSES if name not in ("fluid_radiation", "radiation_drag")]
+    "name", [name for name in RESPONSES if name not in ("fluid_radiation", "radiation_drag", "sterile")]
 )
 def test_the_background_needs_no_solver(name, reference_folder):
     (model, values), row = RESPONSES[name], derived_table(reference_folder)[name]
@@ -125,6 +142,12 @@ def test_the_background_needs_no_solver(name, reference_folder):
         ("coupled-quintessence", {"beta": 0, "alpha": 0}, "lcdm"),
         ("lcdm", {"w_dm": 0}, "lcdm"),
         ("lcdm", {"N_fluid": 0}, "lcdm"),
+        # At exactly zero these are left out of the call, so each is just large enough to be in it.
+        ("decaying-dark-matter", {"Gamma_decay": 1e-6}, "lcdm"),
+        ("lcdm", {"sigma_dmb": 1e-32}, "lcdm"),
+        ("lcdm", {"N_sterile": 1e-6, "m_sterile": 1e-6}, "lcdm"),
+        ("lcdm", {"mu0": 1e-4, "Sigma0": 1e-5}, "lcdm"),
+        ("hu-sawicki", {"b": 1e-9}, "lcdm"),
         ("wcdm", {"cs2": 1, "Gamma_exchange": 0, "w0": -0.95}, "wcdm"),
     ],
 )
@@ -217,7 +240,7 @@ def test_the_growth_gives_the_power_of_a_boltzmann_code(name, reference_folder):
     (model, values), z = RESPONSES[name], np.array([60.0])
     ours = universe(model, **values)
     twin = universe("lcdm", omega_cdm=ours.model.history.emulator_inputs(ours)["omega_cdm"][0])
-    power = np.genfromtxt(reference_folder / "physics/matter_power_response.tsv", names=True)
+    power = np.genfromtxt(reference_folder / "physics/matter_power_response.tsv", names=True, deletechars="")
     expected = np.sqrt(power[name][(power["k"] > 0.05) & (power["k"] < 0.2)].mean())
     assert (growth(twin, z)[0] / growth(ours, z)[0]).item() == pytest.approx(expected, rel=0.003)
 

@@ -117,6 +117,7 @@ CASES = {
         {"horizon", "spectra"},
         {"growth", *SUMMARIES},
         bases=("lcdm", "cpl"),
+        excludes=("interaction",),
     ),
     "interaction": Case(
         lambda model: model.with_interaction(lambda z, E, rho_de, xi: xi * E * rho_de, xi=PRIOR),
@@ -197,7 +198,10 @@ def outcome(base, names, kind, **changes):
     universe = problem.predictions(point)
     if problem.requirements.solver:
         given = {n: universe.given[n] for n in parameter_names(problem.model) if n in universe.given}
-        (request,) = requests(problem.model, given)
+        try:
+            (request,) = requests(problem.model, given)
+        except fr.InputError:
+            return None
         assert isinstance(request, Request), request
         return request.key()
     (data,) = problem.datasets

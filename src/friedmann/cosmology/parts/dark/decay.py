@@ -53,18 +53,15 @@ class _Decayed:
     def _solution(self) -> Array:
         """Shape (2, 2, N, nodes): ρa³ beyond stable matter's, and ρ_dr a⁴, with their changes a step."""
         plain, z, today = self._plain, _ONE_PLUS_Z - 1, np.zeros(1)
-        share, rate = (
-            plain.given["f_decay"][:, None],
-            (plain.given["Gamma_decay"] / plain.given["H0"])[:, None],
-        )
+        given = {"f_decay": np.ones(1), "H0": np.full(1, _PLANCK_H0), **plain.given}
+        share, rate, H0 = (given[name][:, None] for name in ("f_decay", "Gamma_decay", "H0"))
         stated, e2 = plain.dark_matter(today), plain.e2(z)
         dark_energy = plain.dark_energy(z) / plain.values["Omega_de"][:, None]
         cold = radiation = np.zeros_like(e2)
         for _ in range(_MOST_ITERATIONS):
             added = (cold + radiation * _ONE_PLUS_Z) * _ONE_PLUS_Z**3
-            decays = (
-                rate * np.cosh(_U) / np.sqrt(e2 + added - added[:, :1] * dark_energy)
-            )  # Γ dt per step in u
+            hubble = H0 * np.sqrt(e2 + added - added[:, :1] * dark_energy)
+            decays = rate * np.cosh(_U) / hubble  # Γ |dt/du|
             survivors = share * np.exp(-decays @ _since_the_start())
             # Omega_m is today's density, but omega_cdm is all that there would be without decay.
             left = 1 - share + survivors

@@ -76,3 +76,5 @@ class BaryonScattering(Part):
         if sigma := value(universe, "sigma_dmb"):
             call.settings |= {"f_idm": 1, "cross_idm_b": sigma, "m_idm": 1e9 * value(universe, "m_dm")}
             call.settings["n_index_idm_b"] = int(value(universe, "n_dmb"))
+            # The dark matter's spectrum oscillates where it is damped.
+            call.settings["k_per_decade_for_pk"] = max(float(call.settings.get("k_per_decade_for_pk", 0)), 16)
