@@ -6,7 +6,7 @@ from scipy.integrate import quad
 from scipy.optimize import brentq
 
 from friedmann.cosmology.formula import formula_model
-from friedmann.cosmology.kinematics import age, deceleration_today, equation_of_state, transition
+from friedmann.cosmology.kinematics import age, deceleration_today, histories, transition
 from tests.cosmology.universes import PLANCK, universes
 
 
@@ -26,7 +26,7 @@ def test_cpl_matches_astropy(w0, wa):
     assert transition(background)[0] == pytest.approx(onset, abs=3e-4)
     assert age(background)[0] == pytest.approx(peer.age(0).value, rel=2e-6)
     z = np.linspace(0, 3, 7)
-    assert_allclose(equation_of_state(background, z)[0], peer.w(z), atol=2e-4)
+    assert_allclose(histories(background, z)["w"][0], peer.w(z), atol=1e-7)
 
 
 def test_age_with_radiation():

@@ -3,6 +3,9 @@
 Some look beyond the data. A model that fails there loses that quantity, and no likelihood: it is no fault.
 """
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from friedmann.arrays import Array
@@ -16,6 +19,10 @@ _SPACING = 0.05
 _PAST = _SPACING * np.arange(38)
 _FUTURE = _SPACING * np.arange(2, -26, -1)
 _EARLIEST_ROOT = 1e-3  # √a at which the age's integral starts
+# Newton's series for the first three derivatives, in the first five forward differences.
+_WIDE_STEP, _CONVERGED = 2e-3, 0.01
+_DIFFERENCES = np.array([[(-1) ** (n + k) * math.comb(n, k) for k in range(6)] for n in range(1, 6)], float)
+_NEWTON = np.array([[1, -1 / 2, 1 / 3, -1 / 4, 1 / 5], [0, 1, -1, 11 / 12, -5 / 6], [0, 0, 1, -3 / 2, 7 / 4]])
 
 
 def deceleration_today(background: Background) -> Array:
@@ -73,9 +80,51 @@ def age(background: Background) -> Array:
     return np.asarray(total * _HUBBLE_TIME / background.values["H0"])
 
 
-def equation_of_state(background: Background, z: Array) -> Array:
-    """w = d ln ρ / (3 d ln(1+z)) − 1 of dark energy, or of everything if the model has no Omega_m."""
-    density = background.dark_energy if "Omega_m" in background.values else background.e2
-    here, beyond = density(z), density((1 + z) * np.exp(_STEP) - 1)
-    with np.errstate(all="ignore"):
-        return np.asarray(np.log(beyond / here) / (3 * _STEP) - 1)
+def derivatives(function: Callable[[Array], Array], z: Array, step: float = _WIDE_STEP) -> Array:
+    """A function of z and its first three derivatives in ln(1+z), shape (4, N, len(z)).
+
+    The differences look to the past only, since a model need not have a future. A derivative is NaN where
+    its series has not converged, as at a step.
+    """
+    stencil = z[:, None] + (1 + z[:, None]) * np.expm1(step * np.arange(6))
+    values = function(stencil.ravel()).reshape(-1, 6).T
+    differences, series = _DIFFERENCES @ values, _NEWTON / step ** np.arange(1, 4)[:, None]
+    found = series @ differences
+    found[abs(series[:, -1:] * differences[-1]) > _CONVERGED * (1 + abs(found))] = np.nan
+    return np.vstack([values[0], found]).reshape(4, -1, len(z))
+
+
+def _cosmography(background: Background, z: Array) -> tuple[Array, Array, Array, Array]:
+    """E, q = −ä/(aH²), the jerk (d³a/dt³)/(aH³) and the snap (d⁴a/dt⁴)/(aH⁴) (Visser 2004)."""
+    log_e, first, second, third = derivatives(lambda z: np.log(background.e(z)), z)
+    q = first - 1
+    jerk = q * (2 * q + 1) + second
+    return np.exp(log_e), q, jerk, -jerk * (2 + 3 * q) - (4 * q + 1) * second - third
+
+
+@watching()
+def jerk_and_snap_today(background: Background) -> Array:
+    return np.array(_cosmography(background, np.zeros(1))[2:])[..., 0]
+
+
+@np.errstate(all="ignore")
+def histories(background: Background, z: Array) -> dict[str, Array]:
+    """What these universes have of the functions of z in docs/figures.md, each of shape (N, len(z)).
+
+    The statefinders r and s, and Om, are those of Sahni et al. (2003, 2008). The energy conditions hold where
+    they are not negative. They take the total ρ and p that Einstein's equations would need for this H(z).
+    """
+    (e, q, jerk, snap), values = _cosmography(background, z), background.values
+    w_eff, curvature = (2 * q - 1) / 3, values["Omega_k"][:, None] * (1 + z) ** 2
+    rho, p = e**2 - curvature, w_eff * e**2 + curvature / 3
+    found = {"H": values["H0"][:, None] * e} if "H0" in values else {}
+    found |= {"E": e, "w_eff": w_eff, "q": q, "jerk": jerk, "snap": snap}
+    found |= {"Om": np.where(z == 0, 1 + w_eff, (e**2 - 1) / ((1 + z) ** 3 - 1))}
+    found |= {"r": jerk, "s": (jerk - 1) / (3 * q - 1.5)}
+    found |= {"NEC": rho + p, "WEC": rho, "SEC": rho + 3 * p, "DEC": rho - abs(p)}
+    if "Omega_m" in values:
+        density, slope = derivatives(background.dark_energy, z, _WIDE_STEP / 4)[:2]
+        found["w"] = slope / (3 * density) - 1
+        found["rho_de"] = density / background.dark_energy(np.zeros(1))
+        found["Omega_de"] = density / e**2
+    return found

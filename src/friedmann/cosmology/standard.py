@@ -15,6 +15,9 @@ _DERIVED = {
     "z_star": Parameter("z_*", aliases=("zstar",)),
     "z_reio": Parameter(r"z_\mathrm{reio}", aliases=("zrei", "zre")),
     "q0": Parameter("q_0"),
+    "j0": Parameter("j_0"),
+    "snap0": Parameter("s_0"),
+    "w_eff0": Parameter(r"w_\mathrm{eff,0}"),
     "z_t": Parameter(r"z_\mathrm{t}"),
     "age": Parameter("t_0", "Gyr"),
 }

@@ -202,7 +202,7 @@ def varying(
     """The derived quantities that vary and are defined at every point `among`, and remarks on the others."""
     kept = {}
     reasons = {
-        name: "it uses q0, z_t, the age or r_d, which only a fit with samples works out"
+        name: "it uses `universe`, q0, z_t, the age or r_d, which only a fit with samples works out"
         for name in target.declared
         if name not in derived
     }

@@ -31,6 +31,8 @@ _BATCH = 1024
 _BATCH_NUMBERS = 2_000_000
 # Results list these only if the model derives them under a name of its own.
 _UNLISTED = ("r_star", "z_star")
+# Nor these for ΛCDM, where they only restate Ω_m.
+_COSMOGRAPHY = ("w_eff0", "j0", "snap0")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -210,7 +212,7 @@ class Problem:
 
     def _derived(self, predictions: Predictions) -> dict[str, Array]:
         budget = self._budget(predictions)
-        costly = {*DERIVED, *(name for part in self.model.parts for name in part.derives)} - {
+        costly = {"universe", *DERIVED, *(name for part in self.model.parts for name in part.derives)} - {
             *budget,
             *predictions.given,
             *self.model.derived,
@@ -221,7 +223,8 @@ class Problem:
 
     def _further(self, predictions: Predictions) -> dict[str, Array]:
         names = available(predictions.given, self.model, self.boltzmann is not None)
-        further = {name: required_quantity(predictions, name) for name in names if name not in _UNLISTED}
+        unlisted = _UNLISTED + _COSMOGRAPHY * self.model.history.is_constant
+        further = {name: required_quantity(predictions, name) for name in names if name not in unlisted}
         for name, function in self.model.derived.items():
             if (column := quantity(predictions, name)) is None:
                 known = [*predictions.given, *self._budget(predictions), *further]

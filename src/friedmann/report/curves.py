@@ -1,19 +1,25 @@
 """Functions of redshift that reports draw: histories with posterior bands, and what datasets measure."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from friedmann.arrays import Array, Values
+from friedmann.cosmology import kinematics
 from friedmann.cosmology.background import SPEED_OF_LIGHT
-from friedmann.cosmology.model import Model
+from friedmann.cosmology.model import Model, user_function
 from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.datasets.gaussian import BAO_QUANTITIES, bao_value
+from friedmann.errors import InputError
 from friedmann.inference.posterior import Posterior
 from friedmann.theory import Predictions
+from friedmann.theory.derived import required_quantity
 
-HISTORIES = ("H", "E", "w", "w_total", "rho_de", "Omega_de", "q", "Om", "r", "s", "fsigma8")
+ENERGY_CONDITIONS = ("NEC", "WEC", "SEC", "DEC")
+_EXPANSION = ("H", "E", "w", "w_eff", "rho_de", "Omega_de", "q", "jerk", "snap", "Om", "r", "s")
+HISTORIES = (*_EXPANSION, *ENERGY_CONDITIONS, "fsigma8")
 OBSERVABLES = ("H", "mu", "fsigma8", *BAO_QUANTITIES.values())
 REFERENCE_TITLE = "Planck 2018 ΛCDM"
 # Planck 2018 VI, table 2: TT, TE, EE, lowE and lensing.
@@ -21,11 +27,6 @@ _PLANCK = {"H0": 67.36, "Omega_m": 0.3153, "r_d": 147.09, "sigma8": 0.8111}
 _PLANCK_EARLY = {"H0": 67.36, "omega_b": 0.02237, "omega_cdm": 0.12, "m_nu": 0.06, "N_eff": 3.044}
 _QUANTILES = (0.025, 0.16, 0.5, 0.84, 0.975)
 _DRAWS, _REDSHIFTS = 2000, 80
-# Differences in ln(1+z) that look forward only, since a model need not be defined at z < 0.
-_STEP = 1e-3
-_FIRST, _SECOND = np.array([-11, 18, -9, 2]) / (6 * _STEP), np.array([2, -5, 4, -1]) / _STEP**2
-# A third difference of ln H above this is a step, across which there is no derivative.
-_JUMP = 1e-4
 
 
 @dataclass(frozen=True)
@@ -47,34 +48,20 @@ class Band:
 
 
 def histories(universes: Predictions, z: Array, growth: bool = False) -> dict[str, Array]:
-    """Those of HISTORIES that these universes have, each of shape (N, len(z)). With ′ = d/d ln(1+z):
+    """Those of HISTORIES that these universes have, each of shape (N, len(z))."""
+    found = kinematics.histories(universes, z)
+    if growth and ("sigma8" in universes.values or universes.boltzmann):
+        with np.errstate(all="ignore"):
+            found["fsigma8"] = np.where(z < 0, np.nan, universes.f_sigma8(np.maximum(z, 0)))
+    return found
 
-    E = H/H0,  q = (ln E)′ − 1,  Om = (E² − 1)/((1+z)³ − 1),  w = ρ_de′/(3ρ_de) − 1,
-    and the statefinders r = q(2q + 1) + q′ and s = (r − 1)/(3(q − ½)) (Sahni et al. 2003, 2008).
-    `w` is the dark energy's, and w_total = (2q − 1)/3 the whole universe's.
-    `rho_de` is in units of its value today, and `Omega_de` is its share of the critical density at z.
-    """
-    stencil = np.expm1(np.log1p(z)[:, None] + _STEP * np.arange(4)).ravel()
-    shape, values = (-1, len(z), 4), universes.values
-    with np.errstate(all="ignore"):
-        e2 = universes.e2(stencil)
-        log_e = np.log(e2).reshape(shape) / 2
-        smooth = np.where(np.abs(np.diff(log_e, 3)[..., 0]) < _JUMP, 1, np.nan)
-        e, q = np.exp(log_e[..., 0]), smooth * (log_e @ _FIRST) - 1
-        r = q * (2 * q + 1) + log_e @ _SECOND
-        found = {"E": e, "q": q, "Om": (e**2 - 1) / ((1 + z) ** 3 - 1), "r": r, "s": (r - 1) / (3 * q - 1.5)}
-        found["w_total"] = (2 * q - 1) / 3
-        found["Om"][:, z == 0] = 2 * (1 + q[:, z == 0]) / 3
-        if "H0" in values:
-            found["H"] = values["H0"][:, None] * e
-        if "Omega_m" in values:
-            density = universes.dark_energy(stencil).reshape(shape)
-            found["w"] = smooth * (density @ _FIRST) / (3 * density[..., 0]) - 1
-            found["rho_de"] = density[..., 0] / universes.dark_energy(np.zeros(1))
-            found["Omega_de"] = density[..., 0] / e**2
-        if growth and ("sigma8" in values or universes.boltzmann):
-            found["fsigma8"] = universes.f_sigma8(z)
-    return {name: found[name] for name in HISTORIES if name in found}
+
+@np.errstate(all="ignore")
+def own_history(universes: Predictions, function: Callable[..., Any], z: Array) -> Array:
+    """A user's function of z, and by name of `universe`, parameters and derived quantities."""
+    user, _ = user_function(function, "z", {})
+    names = [name for name in user.arguments[1:] if name not in user.defaults or name in universes.values]
+    return user({**universes.values, **{name: required_quantity(universes, name) for name in names}}, z=z)
 
 
 def observable(universes: Predictions, quantity: str, z: Array) -> Array:
@@ -105,9 +92,11 @@ def drawn_universes(model: Model, posterior: Posterior, count: int = _DRAWS) -> 
     return Predictions(model, fixed | given)
 
 
-def redshifts(z_max: float) -> Array:
-    """From 0 to `z_max`, evenly in ln(1+z)."""
-    return np.asarray(np.expm1(np.linspace(0, np.log1p(z_max), _REDSHIFTS * (1 + (z_max > 10)))))
+def redshifts(z_max: float, z_min: float = 0.0) -> Array:
+    """Evenly in ln(1+z)."""
+    if not -1 < z_min < z_max < np.inf:
+        raise InputError(f"Redshifts must have −1 < z_min < z_max, and {z_min:g} to {z_max:g} do not.")
+    return np.asarray(np.expm1(np.linspace(*np.log1p([z_min, z_max]), _REDSHIFTS * (1 + (z_max > 10)))))
 
 
 def covering_redshift(universes: Predictions, z_data: float) -> float:
@@ -147,8 +136,8 @@ def history_arrays(universes: Predictions, z: Array, growth: bool) -> dict[str, 
 
 def stored_bands(curves: Values) -> Mapping[str, Band]:
     held = {name: curves[f"history/{name}"] for name in HISTORIES if f"history/{name}" in curves}
-    if "q" in held and "w_total" not in held:
+    if "q" in held and "w_eff" not in held:
         # A run of 0.2.0, where the w of a model without dark energy is the whole universe's.
-        held["w_total"] = (2 * held["q"] - 1) / 3
+        held["w_eff"] = (2 * held["q"] - 1) / 3
         held = {name: held[name] for name in HISTORIES if name in held and (name != "w" or "rho_de" in held)}
     return {name: Band(curves["history/z"], *rows) for name, rows in held.items()}

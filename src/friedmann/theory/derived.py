@@ -12,6 +12,7 @@ from friedmann.cosmology.model import Model
 from friedmann.errors import InputError
 from friedmann.theory.predictions import Predictions
 from friedmann.theory.requirements import Requirements
+from friedmann.theory.universe import Fitted
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ def _theta_star(predictions: Predictions) -> Array:
 _EARLY, _GROWTH = Requirements(early=True), Requirements(growth=True)
 DERIVED = {
     "q0": Derived(kinematics.deceleration_today, Requirements()),
+    "w_eff0": Derived(lambda p: (2 * kinematics.deceleration_today(p) - 1) / 3, Requirements()),
+    "j0": Derived(lambda p: kinematics.jerk_and_snap_today(p)[0], Requirements()),
+    "snap0": Derived(lambda p: kinematics.jerk_and_snap_today(p)[1], Requirements()),
     "z_t": Derived(kinematics.transition, Requirements()),
     "age": Derived(kinematics.age, Requirements(H0=True)),
     "r_d": Derived(lambda p: p.r_d, Requirements(H0=True, r_d=True)),
@@ -85,7 +89,10 @@ def ingredients(name: str, model: Model) -> Iterator[str]:
 
 
 def quantity(predictions: Predictions, name: str) -> Array | None:
-    """A parameter, a density, or a derived quantity of ours or the model's; None if the fit has none."""
+    """A parameter, a density, or a derived quantity of ours or the model's; None if the fit has none.
+
+    The name "universe" gives each point's `Universe`.
+    """
     values, model = predictions.values, predictions.model
     if name in model.derived:
         function, earlier = model.derived[name], list(model.derived)[: list(model.derived).index(name)]
@@ -96,6 +103,8 @@ def quantity(predictions: Predictions, name: str) -> Array | None:
         return function({**values, **known})
     if name in values:
         return values[name]
+    if name == "universe":
+        return Fitted(predictions).universes()
     if name == "Omega_Lambda":
         return values.get("Omega_de")
     if name in available(predictions.given, model, predictions.boltzmann is not None):

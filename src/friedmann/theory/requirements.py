@@ -13,6 +13,8 @@ from friedmann.theory.outputs import Output
 
 SPECTRUM_NAMES = ("TT", "TE", "EE", "BB", "PP")
 CARRIERS: tuple[Carrier, ...] = get_args(Carrier)
+# Late-time fits leave out radiation, which is 1% of H² here.
+HIGHEST_LATE_Z = 30
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from scipy.integrate import quad, solve_ivp
 from scipy.optimize import brentq
 from scipy.special import lambertw
 
-from friedmann.cosmology.kinematics import equation_of_state
+from friedmann.cosmology.kinematics import histories
 from friedmann.cosmology.models.catalogue import MODELS
 from friedmann.cosmology.sound_horizon import drag_horizon
 from friedmann.cosmology.standard import STANDARD
@@ -152,7 +152,7 @@ def test_finite_temperature():
 def test_early_dark_energy_keeps_its_share_and_shrinks_the_horizon_by_the_root_of_the_rest():
     background, z = universes("early-dark-energy", **PLANCK, w0=-0.9, Omega_e=0.04), np.array([1e3, 1e7])
     assert_allclose(background.dark_energy(z) / background.e2(z), 0.04, rtol=1e-5)
-    assert equation_of_state(background, np.zeros(1))[0, 0] == pytest.approx(-0.9, abs=1e-3)
+    assert histories(background, np.zeros(1))["w"][0, 0] == pytest.approx(-0.9, abs=1e-3)
     ratio = drag_horizon(background) / drag_horizon(universes("lcdm", **PLANCK))
     assert ratio[0] == pytest.approx(np.sqrt(0.96), rel=1e-3)
 

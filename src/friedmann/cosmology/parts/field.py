@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from friedmann.arrays import Array, Values
+from friedmann.cosmology.kinematics import derivatives
 from friedmann.cosmology.parts.dark_energy import DarkEnergy
-from friedmann.cosmology.parts.part import EVERYTHING, Call, NoSpectra
+from friedmann.cosmology.parts.history import CUSTOMARY
+from friedmann.cosmology.parts.part import EVERYTHING, Call, NoSpectra, Parameter
 from friedmann.cosmology.parts.resolution import Resolved, resolve
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
@@ -27,6 +29,18 @@ class ScalarField(DarkEnergy):
     @property
     def allows_additions(self) -> bool:
         return False
+
+    @property
+    def derives(self) -> dict[str, Parameter]:  # type: ignore[override]
+        own = self.function.beside_lambda or {"w0", "wa"} & {*self.arguments}
+        return {} if own else {name: CUSTOMARY[name] for name in ("w0", "wa")}
+
+    def derived(self, universes: "Background") -> dict[str, Array]:
+        """w and −dw/da today: the tangent, and no fit to w(z)."""
+        if not self.derives:
+            return {}
+        density, first, second, _ = derivatives(universes.dark_energy, np.zeros(1))[..., 0]
+        return {"w0": first / density / 3 - 1, "wa": (second / density - (first / density) ** 2) / 3}
 
     def field(self, universes: "Background") -> "Field":
         solution, rows = universes.solution

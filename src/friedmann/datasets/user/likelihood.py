@@ -13,14 +13,14 @@ from friedmann.cosmology.models.loading import load_model
 from friedmann.cosmology.standard import STANDARD
 from friedmann.datasets.dataset import Metadata, Panel
 from friedmann.datasets.user.asked_spectra import single_multipoles
-from friedmann.datasets.user.own import HIGHEST_LATE_Z
-from friedmann.datasets.user.universe import Batch, Probe, Universe
+from friedmann.datasets.user.probe import Probe
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
 from friedmann.storage import fingerprint
 from friedmann.theory import Predictions, Requirements, Windows
 from friedmann.theory.derived import DERIVED, quantity
-from friedmann.theory.requirements import CARRIERS
+from friedmann.theory.requirements import CARRIERS, HIGHEST_LATE_Z
+from friedmann.theory.universe import Batch, Universe
 from friedmann.usercode.faults import blamed_on, record, record_exception, watching
 from friedmann.usercode.functions import UserFunction, require_repeatable
 from friedmann.usercode.identity import hold

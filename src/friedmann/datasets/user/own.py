@@ -32,9 +32,8 @@ from friedmann.storage import fingerprint
 from friedmann.tables.cells import to_number
 from friedmann.tables.files import MOST_ROWS
 from friedmann.tables.units import RATE
+from friedmann.theory.requirements import HIGHEST_LATE_Z
 
-# Late-time fits leave out radiation, which is 1% of H² here.
-HIGHEST_LATE_Z = 30
 QUANTITY_CHOICES = "DM, DH, DV or DA (each over r_d), an inverse such as rd/DV, DM/DH, H*rd, theta or fsigma8"
 UNITS = {"H": RATE, "magnitude": "mag", "H*rd": "km/s", "theta": "deg"}
 # Distances in Mpc, and not over r_d, would be larger than this.

@@ -1,25 +1,36 @@
-"""One universe, as a user's likelihood sees it."""
+"""One universe, as a user's likelihood, derived quantity or history sees it."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from friedmann.arrays import Array
 from friedmann.cosmology.background import SPEED_OF_LIGHT, Background
+from friedmann.cosmology.kinematics import histories
 from friedmann.cosmology.numerics.quadrature import chebyshev_nodes, to_coefficients
-from friedmann.datasets.user.asked_spectra import multipoles, rough_spectrum
 from friedmann.errors import InputError, unknown_name
-from friedmann.theory import Predictions, Windows
-from friedmann.theory.requirements import CARRIERS
+from friedmann.theory.predictions import Predictions
+from friedmann.theory.requirements import CARRIERS, HIGHEST_LATE_Z, Windows
 from friedmann.usercode.faults import record
 
-_LUMINOSITY = {carrier: partial(Predictions.luminosity_distance, carrier=carrier) for carrier in CARRIERS}
+LUMINOSITY = {carrier: partial(Predictions.luminosity_distance, carrier=carrier) for carrier in CARRIERS}
 _DEGREES, _TOLERANCE = np.arange(24.0), 1e-7
+
+
+def _history(name: str, predictions: Predictions, z: Array) -> Array:
+    if name not in (found := histories(predictions, z)):
+        raise InputError(f"universe.{name} needs a model with Omega_m.")
+    return found[name]
+
+
+# What needs no line of sight, and so has a future.
+_LOCAL: dict[str, Callable[[Predictions, Array], Array]] = {"E": Background.e}
+_LOCAL |= {name: partial(_history, name) for name in ("q", "jerk", "snap", "w")}
 
 
 @dataclass
@@ -37,13 +48,14 @@ class Batch:
     _known: dict[tuple[Any, bytes], Array] = field(default_factory=dict)
     _series: dict[tuple[Any, float], tuple[Array, Array]] = field(default_factory=dict)
     _first_row: int | None = None
+    future: ClassVar[bool] = False
 
     def at(self, function: Callable[[Predictions, Array], Array], row: int, z: ArrayLike) -> Any:
         z = np.asarray(z, dtype=float)
         key = function, z.tobytes()
         self._first_row = row if self._first_row is None else self._first_row
         if key not in self._known:
-            if min(z.flat) < 0:
+            if min(z.flat) < 0 and not (self.future and function in _LOCAL.values()):
                 self._refuse("A likelihood asked for z < 0, but redshifts cannot be negative")
                 return self._handed(np.full(z.shape, np.nan))
             # Redshifts that depend on the parameters differ from one universe to the next.
@@ -66,7 +78,7 @@ class Batch:
             self._series[function, end] = series, np.abs(series[:, -3:]).max(axis=1) / _TOLERANCE
         series, smallest = self._series[function, end]
         answer: Array = np.cos(np.arccos(x * (2 / end) - 1)[:, None] * _DEGREES) @ series[row]
-        if min(answer.flat) > smallest[row] and not self.predictions.fine_grid:
+        if min(answer.flat) > smallest[row] and min(x.flat) >= 0 and not self.predictions.fine_grid:
             return answer
         return function(self.predictions[np.array([row])], z)[0]  # type: ignore[no-any-return]
 
@@ -74,8 +86,11 @@ class Batch:
         """H0, or hrd."""
         given = self.predictions.given
         if name not in given and not (name == "hrd" and given.keys() & {"omega_cdm", "r_d"}):
-            raise InputError(f"A likelihood uses {name} at some points only. Add {name} to its arguments.")
+            raise InputError(self._missing(name))
         return self._handed((self.predictions.hrd if name == "hrd" else given[name])[row])
+
+    def _missing(self, name: str) -> str:
+        return f"A likelihood uses {name} at some points only. Add {name} to its arguments."
 
     def growth(self, row: int, z: ArrayLike) -> Any:
         return self.at(Predictions.f_sigma8, row, z)
@@ -92,40 +107,34 @@ class Batch:
         return answer[()]
 
 
-@dataclass
-class Probe(Batch):
-    """A batch that notes what a likelihood asks for, and that runs no solver.
+class Fitted(Batch):
+    """For derived quantities and histories. They bring no parameter into a fit, and may look ahead."""
 
-    Attributes:
-        used: Any of "H0", "hrd", "growth" and CARRIERS.
-        z_max: The highest redshift.
-        multipoles: Those of each spectrum.
-    """
+    future = True
 
-    used: set[str] = field(default_factory=set)
-    z_max: float = 0.0
-    multipoles: dict[str, set[int]] = field(default_factory=dict)
+    def universes(self) -> Array:
+        return np.array([Universe(self, row) for row in range(len(self.predictions))], dtype=object)
 
     def at(self, function: Callable[[Predictions, Array], Array], row: int, z: ArrayLike) -> Any:
-        self.z_max = max(self.z_max, float(np.max(z)))
-        self.used.update(carrier for carrier, its in _LUMINOSITY.items() if its is function)
+        if not self.predictions.has_radiation and np.max(z) > HIGHEST_LATE_Z:
+            raise InputError(f"Beyond z = {HIGHEST_LATE_Z} a fit needs radiation. Add data such as bbn.")
         return super().at(function, row, z)
 
     def _refuse(self, fault: str) -> None:
-        raise InputError(f"{fault}.")
+        """The future has no distances."""
 
-    def scale(self, name: str, row: int) -> Any:
-        self.used.add(name)
-        return super().scale(name, row)
+    def _missing(self, name: str) -> str:
+        return f"This fit does not determine {name}. Add data that do, or use universe.E, or fix H0."
 
     def growth(self, row: int, z: ArrayLike) -> Any:
-        self.used.add("growth")
+        if not ("sigma8" in self.predictions.given or self.predictions.boltzmann):
+            raise InputError("This fit does not determine fσ8. Add growth data, such as gold-2018.")
+        if row == 0:
+            self.predictions.model.require("growth")
         return super().growth(row, z)
 
     def spectrum(self, name: str, row: int, ell: Array) -> Any:
-        asked = multipoles(name, ell)
-        self.multipoles.setdefault(name, set()).update(asked.ravel().tolist())
-        return (rough_spectrum(name, asked) * self.predictions.given["sigma8"][row] / 0.81)[()]
+        raise InputError("Only a likelihood can ask for universe.D_ell. Use friedmann.spectrum.")
 
 
 @dataclass(frozen=True)
@@ -142,6 +151,22 @@ class Universe:
     def H(self, z: ArrayLike) -> Any:
         """In km/s/Mpc."""
         return self._batch.scale("H0", self._row) * self.E(z)
+
+    def q(self, z: ArrayLike) -> Any:
+        """The deceleration. Ḣ = −(1 + q) H²."""
+        return self._batch.at(_LOCAL["q"], self._row, z)
+
+    def jerk(self, z: ArrayLike) -> Any:
+        """(d³a/dt³)/(aH³)."""
+        return self._batch.at(_LOCAL["jerk"], self._row, z)
+
+    def snap(self, z: ArrayLike) -> Any:
+        """(d⁴a/dt⁴)/(aH⁴)."""
+        return self._batch.at(_LOCAL["snap"], self._row, z)
+
+    def w(self, z: ArrayLike) -> Any:
+        """The dark energy's equation of state."""
+        return self._batch.at(_LOCAL["w"], self._row, z)
 
     def D_H(self, z: ArrayLike) -> Any:
         """The Hubble distance c/H, in Mpc."""
@@ -171,7 +196,7 @@ class Universe:
         """The luminosity distance in Mpc, of "light", "supernovae" or "gravitational waves"."""
         if carrier not in CARRIERS:
             raise unknown_name("carrier", carrier, CARRIERS)
-        return self._in_mpc(_LUMINOSITY[carrier], z)
+        return self._in_mpc(LUMINOSITY[carrier], z)
 
     @property
     def r_d(self) -> Any:
