@@ -58,6 +58,8 @@ from .report.figures.plots import plot_contours as plot_contours
 from .report.figures.plots import plot_corner as plot_corner
 from .report.figures.plots import plot_history as plot_history
 from .report.figures.plots import plot_residuals as plot_residuals
+from .report.figures.plots import plot_statefinder as plot_statefinder
+from .report.outside import load_chain as load_chain
 from .theory import Predictions as Predictions
 from .theory import Requirements as Requirements
 from .theory import Windows as Windows

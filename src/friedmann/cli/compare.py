@@ -12,7 +12,8 @@ def compare(*runs: Path, parameters: str = "", out: Path | None = None, overwrit
     Parameters
     ----------
     runs
-        Folders written by `friedmann fit` or `grid`. On each combination of data, the first is the baseline.
+        Folders written by `friedmann fit` or `grid`, or the roots of GetDist or Cobaya chains.
+        On each combination of data, the first is the baseline.
     parameters
         The table's columns, with commas: Omega_m,H0,w0. Derived ones are allowed.
     out

@@ -100,8 +100,13 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
         ["Confidence", "Lower", "Upper"],
         rows,
     )
-    remarks = []
+    profiled = f"We also profile the likelihood in {name}, minimising χ² over the other parameters"
+    remarks, methods = [], [(f"{profiled}, and take intervals from Wilks' theorem", ["Wilks1938"])]
     if curve.feldman_cousins:
+        boundary = (
+            f"At the physical boundary {name} = {curve.boundary:g} we use Feldman and Cousins' intervals"
+        )
+        methods.append((boundary, ["FeldmanCousins1998"]))
         remarks.append(
             f"The Feldman-Cousins intervals take {name} = {curve.boundary:g} as a physical boundary."
         )
@@ -133,7 +138,7 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
         sections=[Section("Profile likelihood", [figure]), *fitted.sections],
         checks=checks,
         remarks=remarks,
-        citations=[*fitted.citations, *["FeldmanCousins1998"] * bool(curve.feldman_cousins)],
+        methods=methods,
         extra={"profile": summary},
     )
     return Outcome(curve, report)

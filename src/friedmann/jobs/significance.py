@@ -125,6 +125,7 @@ def _significance(problem: Problem, settings: SignificanceSettings) -> Outcome[S
         headline=[Table(caption, ["", "p", "significance"], rows)],
         sections=[Section("Mocks of ΛCDM", [figure]), *fitted.sections],
         checks=checks,
+        methods=[(f"The p-value of Δχ² comes from fits to {count} mocks of flat ΛCDM at its best fit", ())],
         remarks=["So few mocks reach the data's Δχ² that p is rough. Raise --mocks."]
         * (result.exceeding < 10),
         extra={"significance": {**summary, "wilks_p_value": wilks, "null_parameters": null.names}},

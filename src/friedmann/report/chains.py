@@ -20,6 +20,7 @@ from friedmann.parameters.priors import LogUniform
 from friedmann.progress import console
 from friedmann.report.folder import SUMMARY
 from friedmann.report.json_values import plain
+from friedmann.report.outside import chain_root, load_chain
 from friedmann.report.record import Record, record_from_summary
 from friedmann.report.summary import FORMAT
 from friedmann.storage import load_arrays, save_arrays
@@ -28,6 +29,7 @@ _ARRAYS = ("weights", "log_posterior")
 _COLUMNS = ("samples", "diagnostics", "curves")
 _ROWS_AT_ONCE = 10_000
 
+# GetDist's MCSamples serves too.
 RunSource: TypeAlias = Posterior | str | os.PathLike[str]
 
 
@@ -103,8 +105,17 @@ def cells_of(run: Path) -> list[Path]:
     return [run / row["run"] for row in summary["rows"] if row["run"]]
 
 
+def with_outside_read(source: RunSource) -> RunSource:
+    """Someone else's chain as a Posterior. Anything of ours stays as it is."""
+    if isinstance(source, str | os.PathLike):
+        ours = (Path(source).expanduser() / SUMMARY).exists() or chain_root(source) is None
+        return source if ours else load_chain(source)
+    return source if isinstance(source, Posterior) else load_chain(source)
+
+
 def expanded(sources: Iterable[RunSource]) -> list[RunSource]:
     """With each grid replaced by its runs."""
+    sources = map(with_outside_read, sources)
     return [
         run for s in sources for run in ([s] if isinstance(s, Posterior) else cells_of(Path(s).expanduser()))
     ]
@@ -182,7 +193,7 @@ def _completed(posterior: Posterior, lacking: Collection[str]) -> Posterior:
 
 def load_preferred(source: RunSource) -> Posterior:
     """A Posterior itself, or that of a folder: of several, one that passed, and then one with an evidence."""
-    if isinstance(source, Posterior):
+    if isinstance(source := with_outside_read(source), Posterior):
         return source
     results = read_summary(source).get("results", {})
 

@@ -91,6 +91,8 @@ class Figure:
 
 # A string is a paragraph.
 Block: TypeAlias = str | Table | Figure
+# For the methods paragraph: words without their full stop, and the keys of the works that they cite.
+Sentence: TypeAlias = tuple[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ class Report:
         headline: What comes straight after the verdict, such as a study's conclusion and main table.
         checks: Checks that belong to no posterior. They count in the verdict.
         citations: Further keys of the package's bibliography.
+        methods: Further sentences of the methods paragraph.
         extra: Further top-level entries of `summary.json`.
         files: Further text files of the run, by name.
         stated_verdict: Takes the place of the count of checks.
@@ -124,6 +127,7 @@ class Report:
     checks: Sequence[Check] = ()
     remarks: Sequence[str] = ()
     citations: Sequence[str] = ()
+    methods: Sequence[Sentence] = ()
     extra: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)
     stated_verdict: str = ""

@@ -66,6 +66,7 @@ class Record:
         spectra, growth: Whether the data needed them.
         not_nested: For a user's model: why Wilks' theorem fails against flat ΛCDM; empty if it holds.
         stamp: The model's identity.
+        outside: Whether it is someone else's chain, of which only the samples are known.
         panels: The words of each Panel, and the number of its dataset. Its arrays are among the curves.
     """
 
@@ -85,6 +86,7 @@ class Record:
     panels: Sequence[Mapping[str, Any]] = ()
     stamp: str = ""
     statements: Sequence[str] = ()
+    outside: bool = False
 
     @classmethod
     def of(cls, posterior: Posterior) -> "Record":

@@ -36,6 +36,7 @@ def _without_none(value: Any) -> Any:
 
 def _citations(report: Report) -> list[str]:
     keys = [*cited_keys(report.posteriors), *report.citations]
+    keys += [key for _, cited in report.methods for key in cited]
     if report.problem is not None:
         keys += report.problem.model.citations
         keys += [key for dataset in report.problem.datasets for key in dataset.facts.citations]
@@ -73,7 +74,7 @@ def _texts(report: Report, headline: Sequence[Block], sections: Sequence[Section
     if tables[leading:]:
         texts["appendix.tex"] = latex_tables(tables[leading:], warning)
     if recorded := [posterior for posterior in report.posteriors if posterior.record]:
-        texts["methods.tex"] = methods_paragraph(recorded)
+        texts["methods.tex"] = methods_paragraph(recorded, report.methods)
         results = Overlay.of(recorded)
         if any(bands := [stored_bands(posterior.curves) for posterior in recorded]):
             texts["history.csv"] = history_csv(results, bands)

@@ -41,9 +41,8 @@ def symbols(posteriors: Collection[Posterior]) -> dict[str, Symbol]:
 
 def main_parameters(posteriors: Collection[Posterior]) -> list[str]:
     """What a paper's table leads with: Ω_m, the distance scale, the models' own parameters, and S8."""
-    calibrations = {name for posterior in posteriors for name in Record.of(posterior).calibrations}
     known = symbols(posteriors)
-    own = [n for p in posteriors for n in p.sampled if n not in {*_BASE, *calibrations}]
+    own = [n for p in posteriors for n in p.sampled if n not in {*_BASE, *Record.of(p).calibrations}]
     amplitude = any("sigma8" in p.sampled for p in posteriors) or all(
         "S8" in p.parameters for p in posteriors
     )

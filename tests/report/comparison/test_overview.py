@@ -198,7 +198,7 @@ def test_a_results_section_fits_two_columns_of_revtex(tmp_path, revtex):
     assert not re.search("Overfull|undefined|too large|multiply", log), log
     assert r"\label{tab:results-lcdm-wcdm-cpl-ocpl}" in (folder / "table.tex").read_text()
     paragraph = (folder / "methods.tex").read_text()
-    assert r"DESI DR2~\cite{DESI2025II" in paragraph and "$w_{0} + w_{a} < 0$" in paragraph
+    assert r"DESI DR2~\cite{DESI2025II" in paragraph and "${w_{0}} + {w_{a}} < 0$" in paragraph
     notes = (folder / "table.tex").read_text()
     assert r"$w_{a}$: the posterior" in notes and r"change $\ln \,Z$ by" in notes
     assert "Wilks" in paragraph and "CLASS" not in paragraph and "Tensions" not in paragraph

@@ -34,19 +34,19 @@ def drawn(report, *names):
 def test_the_total_w_is_never_mixed_with_the_dark_energys():
     runs = [posterior_of(model, "union3", at={"q0": -0.25}, chi2_min=1.0) for model in ("lcdm", KINEMATIC)]
     report = fr.compare(*runs).report
-    (axes,) = (axes for axes in drawn(report, "history")[0].axes if "total" in axes.get_ylabel())
+    (axes,) = (axes for axes in drawn(report, "history")[0].axes if "eff" in axes.get_ylabel())
     assert [line.get_ydata()[0] for line in axes.lines[:2]] == pytest.approx([-0.7, -0.5], abs=0.002)
     rows = [row for row in csv.DictReader(io.StringIO(report.files["history.csv"])) if row["z"] == "0.0"]
-    for quantity, today in (("w", [-1]), ("w_total", [-0.7, -0.5])):
+    for quantity, today in (("w", [-1]), ("w_eff", [-0.7, -0.5])):
         medians = [float(row["median"]) for row in rows if row["quantity"] == quantity]
         assert medians == pytest.approx(today, abs=0.002)
 
 
 def test_a_stored_run_that_called_the_total_w_keeps_it_under_its_own_name():
     posterior = posterior_of(KINEMATIC, "union3", at={"q0": -0.25})
-    curves = {name.replace("w_total", "w"): rows for name, rows in posterior.curves.items()}
-    assert fr.history(replace(posterior, curves=curves), "w_total").median == pytest.approx(-0.5, abs=0.002)
-    with pytest.raises(fr.InputError, match=r"does not determine w\. It has E, w_total"):
+    curves = {name.replace("w_eff", "w"): rows for name, rows in posterior.curves.items()}
+    assert fr.history(replace(posterior, curves=curves), "w_eff").median == pytest.approx(-0.5, abs=0.002)
+    with pytest.raises(fr.InputError, match=r"does not determine w\. It has E, w_eff"):
         fr.history(replace(posterior, curves=curves), "w")
 
 

@@ -61,7 +61,7 @@ def test_a_users_model_keeps_its_bands_and_needs_its_code_only_beyond_them(tmp_p
     for quantity, z, message in (
         ("w", [9], "pass its model"),
         ("H", None, "does not determine H"),
-        ("w", [-1], "negative"),
+        ("w", [-1], "above −1"),
     ):
         with pytest.raises(fr.InputError, match=message):
             fr.history(folder, quantity, z)

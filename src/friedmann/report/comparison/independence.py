@@ -53,7 +53,7 @@ def _overlap(ours: Contents, theirs: Contents) -> str:
 
 
 def shared_data(first: Posterior, second: Posterior) -> str:
-    """What the two fits share, in words; empty if their data are independent."""
+    """What the two fits share, in words; empty if their data are independent, or are not known."""
     data = _stored(first, second), _stored(second, first)
     priors = [prior_contents(Record.of(posterior).prior) for posterior in (first, second)]
     for ours, theirs in [*product(*data), *product(data[0], priors[1]), *product(priors[0], data[1])]:

@@ -40,7 +40,10 @@ def failures(entries: Sequence[Entry]) -> Iterator[Check]:
             yield Check(entry.name, False, f"This run failed: {', '.join(entry.failed)}.")
 
 
-def verdict(count: int, failed: int) -> str:
+def verdict(count: int, failed: int, outside: int = 0) -> str:
+    """`count` is that of our own runs."""
+    if outside:
+        return f"{verdict(count, failed) if count else ''} Outside chains are not checked.".strip()
     if not failed:
         return f"All {count} runs passed their checks." if count > 1 else "The run passed its checks."
     return f"{failed} of {count} runs failed: do not rely on the marked rows, nor on differences from them."

@@ -16,6 +16,7 @@ from friedmann.report.comparison.runs import (
     by_data,
     fitted,
     model_difference,
+    own_runs,
     read_runs,
     with_cells,
 )
@@ -26,7 +27,7 @@ from friedmann.report.figures.corner import corner_figure
 from friedmann.report.figures.histories import history_csv, history_figure, shared_bands
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
-from friedmann.report.page import Block, Report, Section, Table
+from friedmann.report.page import Block, Report, Section, Sentence, Table
 from friedmann.report.tables import chosen_parameters, main_parameters
 from friedmann.report.text.paragraph import cited_keys, methods_paragraph
 
@@ -81,7 +82,7 @@ def _figure_sections(runs: Sequence[Run], names: Sequence[str]) -> Iterator[Sect
         yield Section("Expansion history", [history])
 
 
-def _paper_files(runs: Sequence[Run], more: Sequence[tuple[str, Sequence[str]]]) -> dict[str, str]:
+def _paper_files(runs: Sequence[Run], more: Sequence[Sentence]) -> dict[str, str]:
     results = _results(runs)
     files = {"methods.tex": methods_paragraph(results.posteriors, more)}
     if any(bands := shared_bands(results.posteriors, common=False)):
@@ -104,12 +105,14 @@ def _compared(entries: Sequence[Entry], parameters: Sequence[str], title: str = 
         run.name: rank(run, first)
         for first, *others in groups
         if isinstance(first, Run)
-        for run in fitted(others)
+        for run in fitted(own_runs(others))
     }
     pairs = (pair for pair in combinations(runs, 2) if _one_model(*pair))
     shifts = [shift(run, first) for first, run in pairs if run.record.hashes != first.record.hashes]
     rows = [tables.row_of(e, rankings.get(e.name) if isinstance(e, Run) else None) for e in entries]
-    headline: list[Block] = [tables.main_table(groups, names, rankings), tables.chi2_table(groups)]
+    headline: list[Block] = [tables.main_table(groups, names, rankings)]
+    if ours := list(filter(own_runs, groups)):
+        headline.append(tables.chi2_table(ours))
     series = cut_series(runs)
     headline += [cuts_table(each, names, rankings, number) for number, each in enumerate(series, 1)]
     if tense := any(each.tension for each in shifts):
@@ -136,18 +139,19 @@ def _compared(entries: Sequence[Entry], parameters: Sequence[str], title: str = 
         sections=sections,
         checks=checks,
         remarks=notes.remarks(entries, rankings, shifts, names),
-        citations=[*cited_keys(posteriors), *(key for _, keys in more for key in keys)],
+        citations=cited_keys(posteriors),
+        methods=more,
         extra={"rows": list(map(asdict, rows)), "rankings": list(rankings.values()), "shifts": shifts},
         files=tables.csv_files(entries, rows, names) | (_paper_files(runs, more) if runs else {}),
-        stated_verdict=notes.verdict(len(entries), len(checks)),
+        stated_verdict=notes.verdict(own := len(own_runs(entries)), len(checks), len(entries) - own),
     )
     return Comparison(tuple(rows), tuple(rankings.values()), tuple(shifts), report)
 
 
 def _require_partners(entries: Sequence[Entry]) -> None:
-    """A run's partner may be a cell that was not fitted."""
+    """A run's partner may be a cell that was not fitted, or an outside chain."""
     runs, missing = fitted(entries), [entry for entry in entries if isinstance(entry, FailedRun)]
-    for run in runs if len(runs) > 1 else ():
+    for run in runs if len(runs) > 1 and own_runs(entries) == list(entries) else ():
         if any(sorted(cell.data) == sorted(run.data) or cell.model == run.record.model for cell in missing):
             continue
         others = [other for other in runs if other is not run]
@@ -166,7 +170,7 @@ def _require_partners(entries: Sequence[Entry]) -> None:
 
 
 def compare(*runs: RunSource, parameters: Sequence[str] = ()) -> Comparison:
-    """The main table of run folders, grids or Posteriors, with `parameters` as its columns.
+    """The main table of run folders, grids, Posteriors or outside chains, with `parameters` as its columns.
 
     Only runs on the same data, told by their hashes, are ranked, against the first of them. Runs of one model
     on different data get shifts and tensions. A run with neither kind of partner is refused.

@@ -9,8 +9,9 @@ from friedmann.report.comparison.cuts import cut_series, shift_figures
 from friedmann.report.comparison.overview import compare_runs
 from friedmann.report.comparison.runs import fitted, read_runs, with_cells
 from friedmann.report.comparison.selection import contour_figures, legible
+from friedmann.report.curves import ENERGY_CONDITIONS
 from friedmann.report.figures.corner import corner_figure
-from friedmann.report.figures.histories import history_csv, history_figure, shared_bands
+from friedmann.report.figures.histories import history_csv, history_figure, shared_bands, statefinder_figure
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
 from friedmann.report.figures.style import render
@@ -45,10 +46,12 @@ def redraw(
     for x, y in dict.fromkeys([("w0", "wa"), tuple(names)] if len(names) == 2 else [("w0", "wa")]):
         figures += contour_figures(everything, x, y, width)
     bands, texts = shared_bands(results.posteriors, z_max), {}
-    for quantity in dict.fromkeys(name for each in bands for name in each):
-        if figure := history_figure(results, bands, [quantity], width, f"history-{quantity}"):
+    alone = {f"history-{name}": [name] for each in bands for name in each if name not in ENERGY_CONDITIONS}
+    for name, quantities in (alone | {"energy-conditions": list(ENERGY_CONDITIONS)}).items():
+        if figure := history_figure(results, bands, quantities, width, name):
             figures.append(figure)
     if any(bands):
+        figures.append(statefinder_figure(results, bands, width))
         texts["history.csv"] = history_csv(results, bands)
     if all(Record.of(posterior).data for posterior in everything.posteriors):
         report = compare_runs(cells, parameters=names).report

@@ -10,7 +10,13 @@ from friedmann.cosmology.models.loading import built_in
 from friedmann.errors import InputError
 from friedmann.inference.posterior import Posterior
 from friedmann.parameters.priors import Gaussian
-from friedmann.report.chains import RunSource, load_preferred, read_summary, with_samples_on_disk
+from friedmann.report.chains import (
+    RunSource,
+    load_preferred,
+    read_summary,
+    with_outside_read,
+    with_samples_on_disk,
+)
 from friedmann.report.figures.overlay import numbered
 from friedmann.report.record import Record
 from friedmann.usercode.identity import stamps_differ
@@ -73,8 +79,16 @@ Entry: TypeAlias = Run | FailedRun
 def model_difference(first: Posterior, second: Posterior) -> str:
     """Why two fits are not of one model, in words; empty if they are. Priors may differ."""
     ours, theirs = Record.of(first), Record.of(second)
-    if ours.model != theirs.model:
+    outside = ours.outside or theirs.outside
+    if ours.model != theirs.model and (not outside or (ours.model and theirs.model)):
         return f"they are of {ours.model} and {theirs.model}"
+    if outside:
+        # Only their parameters can tell. Codes differ in what they fix, as N_eff at 3.044 or 3.046.
+        for one, other in ((first, second), (second, first)):
+            free = {*one.sampled, *(n for n in one.parameters if n == "Omega_k" or Record.of(one).outside)}
+            for name in sorted({"w0", "wa", "Omega_k", *one.fixed} & {*other.sampled} - free):
+                return f"{name} is free in only one"
+        return ""
     if ours.description != theirs.description or stamps_differ(ours.stamp, theirs.stamp):
         if ours.title != theirs.title:
             return f"they are of {ours.model_title} and {theirs.model_title}"
@@ -102,7 +116,11 @@ def _names(sources: Sequence[RunSource]) -> list[str]:
         names = {source: _ending(path, depth) for source, path in paths.items()}
         if len(set(names.values())) == len(names):
             break
-    return numbered([Record.of(s).model or "run" if isinstance(s, Posterior) else names[s] for s in sources])
+    return numbered([_name(Record.of(s)) if isinstance(s, Posterior) else names[s] for s in sources])
+
+
+def _name(record: Record) -> str:
+    return record.data_title if record.outside else record.model or "run"
 
 
 def _read(name: str, source: RunSource) -> Run:
@@ -124,7 +142,7 @@ def _failed_checks(summary: Mapping[str, Any]) -> list[str]:
 def with_cells(sources: Sequence[RunSource]) -> list[RunSource | FailedRun]:
     """With each grid replaced by its cells. One that was not fitted keeps its place, and its reason."""
     cells: list[RunSource | FailedRun] = []
-    for source in sources:
+    for source in map(with_outside_read, sources):
         if isinstance(source, Posterior) or "grid" not in (summary := read_summary(source)):
             cells.append(source)
             continue
@@ -154,6 +172,11 @@ def read_runs(sources: Sequence[RunSource | FailedRun]) -> list[Entry]:
 
 def fitted(entries: Sequence[Entry]) -> list[Run]:
     return [entry for entry in entries if isinstance(entry, Run)]
+
+
+def own_runs(entries: Sequence[Entry]) -> list[Entry]:
+    """Without other people's chains, which have no χ² and no verdict."""
+    return [entry for entry in entries if not (isinstance(entry, Run) and entry.record.outside)]
 
 
 def by_data(entries: Sequence[Entry]) -> list[list[Entry]]:

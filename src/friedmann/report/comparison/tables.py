@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from friedmann.inference.posterior import Estimate
 from friedmann.parameters.labels import Symbol
 from friedmann.report.comparison.ranking import Ranking
-from friedmann.report.comparison.runs import Entry, FailedRun, Run, data_title, fitted, model_titles
+from friedmann.report.comparison.runs import Entry, FailedRun, Run, data_title, fitted, model_titles, own_runs
 from friedmann.report.comparison.tension import Shift
 from friedmann.report.page import Cell, Quoted, Table
 from friedmann.report.tables import LOG_BAYES, symbols, two_decimals
@@ -18,12 +18,15 @@ _MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class Row:
-    """One model on one combination of data, with every parameter. Differences are a Ranking's."""
+    """One model on one combination of data, with every parameter. Differences are a Ranking's.
+
+    `passed` is None for an outside chain.
+    """
 
     model: str
     data: Sequence[str]
     parameters: Mapping[str, Estimate]
-    passed: bool
+    passed: bool | None
     chi2_min: float | None = None
     chi2_priors: float | None = None
     delta_chi2: float | None = None
@@ -43,7 +46,7 @@ def row_of(entry: Entry, ranking: Ranking | None) -> Row:
         entry.record.model,
         entry.data,
         posterior.parameters,
-        not entry.failed,
+        None if entry.record.outside else not entry.failed,
         posterior.chi2_min,
         None if posterior.chi2_min is None else entry.chi2_priors,
         chi2_by_data=posterior.chi2_by_data,
@@ -74,6 +77,10 @@ def _one_model(groups: Sequence[Sequence[Entry]]) -> bool:
 
 
 def _subject(groups: Sequence[Sequence[Entry]]) -> str:
+    if outside := [data_title(group) for group in groups if not own_runs(group)]:
+        chains = f"outside chain{'s' * (len(outside) > 1)} {listed(outside)}"
+        ours = list(filter(own_runs, groups))
+        return f"{_subject(ours)}, beside the {chains}" if ours else f"The {chains}"
     models = listed(title for group in groups for title in model_titles(group))
     if len(groups) == 1:
         return f"{models} on {data_title(groups[0])}"
@@ -82,7 +89,7 @@ def _subject(groups: Sequence[Sequence[Entry]]) -> str:
 
 
 def _label(kind: str, groups: Sequence[Sequence[Entry]]) -> str:
-    models = dict.fromkeys(run.record.model for group in groups for run in fitted(group))
+    models = dict.fromkeys(run.record.model for group in groups for run in fitted(own_runs(group)))
     return "-".join([kind, *list(models)[:_MOST_NAMED]])
 
 
@@ -183,11 +190,13 @@ def shift_table(shifts: Sequence[Shift], runs: Mapping[str, Run], names: Sequenc
     for reference in dict.fromkeys(shift.reference for shift in shifts if shift.reference not in later):
         rows.append([f"{runs[reference].record.model_title}, from {runs[reference].record.data_title} to"])
         for shift in (shift for shift in shifts if shift.reference == reference):
-            title = runs[shift.run].record.data_title + " (shared data)" * (not shift.independent)
+            outside = runs[shift.run].record.outside or runs[reference].record.outside
+            mark = " (independence unknown)" if outside else " (shared data)" * (not shift.independent)
+            title = runs[shift.run].record.data_title + mark
             rows.append([title, *(f"{shift.sigmas[n]:+z.1f}σ" if n in shift.sigmas else None for n in names)])
     caption = (
-        "Shifts of the means, in units of the two errors added in quadrature. Where data are shared the unit "
-        "is the larger error, and a shift is no tension."
+        "Shifts of the means, in units of the two errors added in quadrature. Where data may be shared the "
+        "unit is the larger error, and a shift is no tension."
     )
     return Table(caption, ["", *(Symbol(n, shown[n].label) for n in names)], rows, "shifts")
 

@@ -24,18 +24,21 @@ class Tension:
     Attributes:
         sigma: From the distribution of their difference, two-sided.
         gaussian_sigma: From χ² = Δᵀ(C₁ + C₂)⁻¹Δ of the means and covariances. For Gaussians it is `sigma`.
+        outside: Whether one is an outside chain, whose model and independence are the user's word.
     """
 
     parameters: tuple[str, ...]
     sigma: float
     gaussian_sigma: float
+    outside: bool = False
 
     @property
     def p_value(self) -> float:
         return p_value_of_sigmas(self.sigma)
 
     def __repr__(self) -> str:
-        return f"{self.sigma:.1f}σ in {', '.join(self.parameters)} (p = {self.p_value:.2g})"
+        proviso = ", if the outside chain fits this model to independent data" * self.outside
+        return f"{self.sigma:.1f}σ in {', '.join(self.parameters)} (p = {self.p_value:.2g}){proviso}"
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def _common(first: Posterior, second: Posterior) -> list[str]:
 
 
 def tension(first: RunSource, second: RunSource, parameters: Sequence[str] = ()) -> Tension:
-    """The tension between two fits of one model to independent data, as Posteriors or run folders.
+    """The tension between two fits of one model to independent data, as Posteriors, run folders or chains.
 
     It is the probability that the difference of their parameters lies at a lower density than no difference
     does (Raveri & Doux 2021, arXiv:2105.03324). By default it takes all the parameters that both measure.
@@ -93,12 +96,12 @@ def tension(first: RunSource, second: RunSource, parameters: Sequence[str] = ())
     sigmas = difference_from_zero(points, weights, [posterior.ess for posterior in pair])
     if sigmas is None:
         raise InputError(f"One of {', '.join(names)} follows from the others in both fits. Leave it out.")
-    return Tension(tuple(names), *sigmas)
+    return Tension(tuple(names), *sigmas, any(Record.of(posterior).outside for posterior in pair))
 
 
 def shift(run: Run, reference: Run) -> Shift:
     pair, sigmas = (reference.posterior, run.posterior), {}
-    independent = not shared_data(*pair)
+    independent = not (run.record.outside or reference.record.outside or shared_data(*pair))
     for name, theirs in reference.posterior.parameters.items():
         if ours := run.posterior.parameters.get(name):
             sigma = math.hypot(ours.sd, theirs.sd) if independent else max(ours.sd, theirs.sd)

@@ -1,8 +1,7 @@
 """Posteriors that share a figure, under the shortest names that tell them apart."""
 
-import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -34,8 +33,8 @@ class Overlay:
 
     @classmethod
     def of(cls, runs: Runs) -> "Overlay":
-        """From Posteriors or run folders: one, several, or a dictionary of them by title."""
-        sources = [runs] if isinstance(runs, Posterior | str | os.PathLike) else runs
+        """From Posteriors, run folders or outside chains: one, several, or a dictionary of them by title."""
+        sources = runs if isinstance(runs, Collection) and not isinstance(runs, str) else [runs]
         if not sources:
             raise InputError("Name at least one run to draw.")
         if isinstance(sources, Mapping):

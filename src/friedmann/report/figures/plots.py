@@ -4,20 +4,23 @@
 function draws there in your style; otherwise it opens a pyplot figure of a journal's column.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from friedmann.cosmology.model import Model, named
 from friedmann.errors import InputError, unknown_name
-from friedmann.report.curves import REFERENCE_TITLE
+from friedmann.report.curves import REFERENCE_TITLE, Band, redshifts
 from friedmann.report.figures import corner, histories, residuals
 from friedmann.report.figures.overlay import Overlay, Runs
 from friedmann.report.figures.style import REFERENCE, Axes, Legend, journal_style, panel_figure
 from friedmann.report.page import Figure
+from friedmann.report.record import Record
 from friedmann.report.tables import chosen_parameters
 from friedmann.report.text.cells import listed
+from friedmann.usercode.functions import UserFunction
 
 
 def _opened(figure: Figure) -> list[Axes]:
@@ -61,15 +64,59 @@ def plot_contours(runs: Runs, x: str = "w0", y: str = "wa", ax: "Axes | None" = 
     return _on(ax, partial(corner.draw_contours, results, x, y), results.legend(), 0.85)
 
 
-def plot_history(runs: Runs, quantity: str, ax: "Axes | None" = None, z_max: float | None = None) -> Axes:
-    """The bands of `history`, with ΛCDM and any measurements. H and E are drawn over 1 + z."""
-    results = Overlay.of(runs)
+def _bands(
+    results: Overlay,
+    quantities: Mapping[str, str | Callable[..., Any]],
+    z_min: float,
+    z_max: float | None,
+    model: Model | Sequence[Model] | None,
+) -> list[Mapping[str, Band]]:
+    """For each run, `quantities` under their names. Each model serves the runs that fitted it."""
+    models = {each.name: each for each in ([model] if isinstance(model, Model) else model or ())}
+    if unused := models.keys() - {Record.of(posterior).model for posterior in results.posteriors}:
+        raise InputError(f"None of these runs fitted {min(unused)}.")
     bands = histories.shared_bands(results.posteriors, z_max)
-    for posterior, each in zip(results.posteriors, bands, strict=True):
-        if quantity not in each:
-            histories.history(posterior, quantity)  # says why not
-    panel = partial(histories.draw_history, results, bands, quantity)
-    return _on(ax, panel, results.legend((REFERENCE_TITLE, REFERENCE)), 0.7)
+    end = z_max or max((each["E"].z[-1] for each in bands if each), default=2.5)
+    for number, posterior in enumerate(results.posteriors):
+        own = models.get(Record.of(posterior).model)
+        if z_min or own or not quantities.keys() <= bands[number].keys():
+            z = redshifts(end, z_min)
+            bands[number] = {n: histories.history(posterior, each, z, own) for n, each in quantities.items()}
+    return bands
+
+
+def plot_history(
+    runs: Runs,
+    quantity: str | Callable[..., Any],
+    ax: "Axes | None" = None,
+    z_max: float | None = None,
+    z_min: float = 0.0,
+    model: Model | Sequence[Model] | None = None,
+) -> Axes:
+    """The bands of `history`, with ΛCDM and any measurements. H and E are drawn over 1 + z.
+
+    A negative `z_min` shows the future. That and your own function need `model`, for those not built in.
+    """
+    results, reference = Overlay.of(runs), [(REFERENCE_TITLE, REFERENCE)] * (not callable(quantity))
+    name = f"{named(UserFunction(quantity), 'f')}(z)" if callable(quantity) else quantity
+    bands = _bands(results, {name: quantity}, z_min, z_max, model)
+    return _on(ax, partial(histories.draw_history, results, bands, name), results.legend(*reference), 0.7)
+
+
+def plot_statefinder(
+    runs: Runs,
+    x: str = "s",
+    ax: "Axes | None" = None,
+    z_max: float | None = None,
+    z_min: float = 0.0,
+    model: Model | Sequence[Model] | None = None,
+) -> Axes:
+    """The path of the statefinder r against `x`, which is "s" or "q". The rest is as in `plot_history`."""
+    if x not in ("s", "q"):
+        raise unknown_name("statefinder plane", x, ("s", "q"))
+    results = Overlay.of(runs)
+    bands = _bands(results, {x: x, "r": "r"}, z_min, z_max, model)
+    return _on(ax, partial(histories.draw_statefinder, results, bands, x), results.legend(), 0.75)
 
 
 def plot_residuals(runs: Runs, quantity: str, ax: "Axes | None" = None, data: str | None = None) -> Axes:
