@@ -127,9 +127,8 @@ def test_exact_degeneracies_are_named_and_near_ones_pass(model, data, priors, na
 
 
 def test_spectra_see_early_parameters_without_a_solver(data_folder):
-    assert (
-        check("finite-temperature", "planck", N_eff="2:4", Omega_k="-0.01:0.01", omega_cdm="0.1:0.14") == ()
-    )
+    (remark,) = check("finite-temperature", "planck", N_eff="2:4", Omega_k="-0.01:0.01", omega_cdm="0.1:0.14")
+    assert "depend on the gauge" in remark
     with pytest.raises(InputError, match="changes nothing"):
         check(dark_energy(a=UNIT)(lambda z, a: 1), "planck")
     with pytest.raises(InputError, match=r"^a and b are exactly"):

@@ -42,7 +42,7 @@ def test_an_exponential_potential_is_quintessence():
 def test_the_field_that_is_handed_on_closes_the_budget_when_solved_afresh(model, values):
     """As a Boltzmann code would: from rest at early times, with no shooting."""
     background = universes(model, **PLANCK, **values)
-    field, curvature = background.field(), values.get("Omega_k", 0)
+    field, curvature = background.model.history.field(background), values.get("Omega_k", 0)
 
     def parts(n, phi, momentum):
         nudge = 1e-5 * max(abs(phi), field.start[0], 1e-3 if field.start[0] else 1)
@@ -74,7 +74,9 @@ def test_axion_ede_matches_camb(point):
     peer = camb.get_background(settings)
     background = universes("axion-ede", **PLANCK, **dict(zip(AXION, point, strict=True)))
     assert_allclose(background.hubble(Z[:-1])[0], peer.hubble_parameter(Z[:-1]), rtol=3e-5)
-    assert_allclose(background.field().start / theta, peer.Params.DarkEnergy.f, rtol=1e-4)
+    assert_allclose(
+        background.model.history.field(background).start / theta, peer.Params.DarkEnergy.f, rtol=1e-4
+    )
     assert_allclose(drag_horizon(background), peer.get_derived_params()["rdrag"], rtol=1e-4)
     assert_allclose(last_scattering(background).theta, peer.get_derived_params()["thetastar"], rtol=1e-4)
 
@@ -85,7 +87,7 @@ def test_a_users_early_field_peaks_where_it_was_asked_to_and_is_the_catalogues()
         return (1 - np.cos(phi)) ** 3
 
     ours, z = universes(axion, **PLANCK, **AXION), 10**3.55 * np.exp(np.linspace(-3, 3, 601))
-    share = (ours.field().density(z) / ours.e2(z))[0]
+    share = (ours.model.history.field(ours).density(z) / ours.e2(z))[0]
     assert (share.argmax(), share.max()) == (300, pytest.approx(0.1, rel=3e-5))
     assert_allclose(ours.e2(Z), universes("axion-ede", **PLANCK, **AXION).e2(Z), rtol=1e-7)
 
