@@ -1,4 +1,4 @@
-"""Write down an expansion history, name the data, and get a checked posterior."""
+"""Write a cosmological model in Python, name the data, and get the checked table of your paper."""
 
 import lazy_loader
 

@@ -12,7 +12,7 @@ from friedmann.errors import InputError
 
 app = App(
     name="friedmann",
-    help="Write down an expansion history, name the data, and get a checked posterior.",
+    help="Write a cosmological model in Python, name the data, and get the checked table of your paper.",
     help_epilogue="Exit status: 0 done, 2 bad input, 3 finished but a check failed.",
     default_parameter=Parameter(negative=(), json_dict=False, json_list=False),
     result_action="return_value",

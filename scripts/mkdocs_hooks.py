@@ -1,0 +1,65 @@
+"""Make a site of pages that are written to be read in the repository.
+
+The README, the changelog and the guide for contributors join the manual, the references are made from the
+docstrings, and LaTeX becomes MathML, which browsers draw with no script.
+"""
+
+import posixpath
+import re
+from pathlib import Path
+
+from latex2mathml.converter import convert
+from markdown.extensions.toc import slugify_unicode
+from mkdocs.structure.files import File
+
+import friedmann
+from friedmann.cli.main import app
+
+ROOT = Path(__file__).parents[1]
+BESIDE_THE_DOCS = {
+    "README.md": "index.md",
+    "CHANGELOG.md": "changelog.md",
+    "CONTRIBUTING.md": "contributing.md",
+}
+ORIGINS = {page: name for name, page in BESIDE_THE_DOCS.items()}
+LINK = re.compile(r"```.*?```|`[^`\n]*`|\[([^\[\]]*)\]\((?!https?:|#)([^)#\s]+)(#[^)]*)?\)", re.S)
+EQUATION = re.compile(r"^```math\n(.*?)^```", re.M | re.S)
+
+
+def on_config(config):
+    # Anchors keep Greek letters, as GitHub's do.
+    config.mdx_configs["toc"]["slugify"] = slugify_unicode
+
+
+def on_files(files, config):
+    texts = {page: (ROOT / name).read_text(encoding="utf-8") for name, page in BESIDE_THE_DOCS.items()}
+    texts["commands.md"] = app.generate_docs(output_format="markdown")
+    texts["reference.md"] = "# Python reference\n" + "".join(
+        f"\n::: friedmann.{name}\n" for name in sorted(friedmann.__all__, key=str.lower)
+    )
+    for page, text in texts.items():
+        files.append(File.generated(config, page, content=text))
+
+
+def on_page_markdown(markdown, page, **_):
+    here = page.file.src_uri
+    folder = posixpath.dirname(ORIGINS.get(here, f"docs/{here}"))
+
+    def relink(match):
+        text, path, anchor = match.groups("")
+        if not path:
+            return match[0]
+        target = posixpath.normpath(posixpath.join(folder, path))
+        if target not in BESIDE_THE_DOCS and not target.startswith("docs/"):
+            return text  # a source file, which the site does not hold
+        target = BESIDE_THE_DOCS.get(target, target.removeprefix("docs/"))
+        return f"[{text}]({posixpath.relpath(target, posixpath.dirname(here) or '.')}{anchor})"
+
+    return EQUATION.sub(typeset, LINK.sub(relink, markdown))
+
+
+def typeset(match):
+    mathml = convert(match[1], display="block")
+    if unknown := re.search(r"\\[A-Za-z]+", mathml):
+        raise ValueError(f"{unknown[0]} cannot be typeset, in {match[1]}")
+    return f'<div class="equation">{mathml}</div>'
