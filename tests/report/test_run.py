@@ -42,7 +42,7 @@ def simulator_run(tmp_path_factory):
     failed = Check("coverage", False, "Too narrow.")
     posteriors = [weighted(details={"ratio": np.float32("nan")}), replace(moments(), checks=(failed,))]
     report = Report("no problem", posteriors, extra={"minima": {6: np.float64(22.5), 7: np.inf}})
-    job = {"seed": 3, "data": ["a"], "e2": None, "prior": {"w 0": "0:1", "unset": None}}
+    job = {"seed": 3, "data": ["a"], "prior": {"w 0": "0:1"}}
     return written(tmp_path_factory.mktemp("simulator"), report, job)
 
 

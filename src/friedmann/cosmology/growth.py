@@ -31,23 +31,23 @@ def start_of_growth(furthest: float) -> float:
     return max(_START, furthest + _HEAD_START)
 
 
-def _clustering(background: Background, stretch: Array, rate: Array) -> Array:
+def _clustering(background: Background, one_plus_z: Array, rate: Array) -> Array:
     """ρa³ of the matter that clusters. Neutrinos stream out of all but the largest scales."""
-    values, cold = background.values, background.cold_matter(stretch - 1)
+    values, cold = background.values, background.cold_matter(one_plus_z - 1)
     if not background.has_radiation:
         return cold
     warm = values["Omega_m"][:, None] - background.cold_matter(np.zeros(1))
     mass = np.abs(values["m_nu"]) / values.get("N_massive", 1.0)
     # The free-streaming wavenumber of Lesgourgues and Pastor (2006), in h/Mpc.
-    streaming = 0.82 * mass[:, None] * rate / stretch**2
+    streaming = 0.82 * mass[:, None] * rate / one_plus_z**2
     return np.asarray(cold + warm * (streaming / (streaming + _WAVENUMBER)) ** 2)
 
 
-def _source(background: Background, log_stretch: Array, k: float) -> Array:
+def _source(background: Background, e_folds: Array, k: float) -> Array:
     """(3/2) Ω_m μ (1+z) / E."""
-    z, stretch = np.expm1(log_stretch), np.exp(log_stretch)
+    z, one_plus_z = np.expm1(e_folds), np.exp(e_folds)
     rate = background.e(z)
-    source = _clustering(background, stretch, rate) * (1.5 * stretch) / rate
+    source = _clustering(background, one_plus_z, rate) * (1.5 * one_plus_z) / rate
     return np.asarray(source * _mu(background, z, k))
 
 
@@ -94,8 +94,8 @@ def _from_mu(background: Background, x: Array, k: float) -> tuple[Array, Array, 
     friction, pull = np.log(first / next_) / 0.01, first * kick(None, np.array([start]))[:, 0]
     momentum = _growing_rate(friction, pull) / first
     fine, rough = _leapfrog(drifts, kicks, momentum)[:, ::2], _leapfrog(drifts[::2], kicks[::2], momentum)
-    places = len(coarse) - 1 - np.searchsorted(coarse[::-1], x)
-    contrast, momenta = ((4 * fine[:, places] / fine[0, -1] - rough[:, places] / rough[0, -1]) / 3).transpose(
+    nodes = len(coarse) - 1 - np.searchsorted(coarse[::-1], x)
+    contrast, momenta = ((4 * fine[:, nodes] / fine[0, -1] - rough[:, nodes] / rough[0, -1]) / 3).transpose(
         0, 2, 1
     )
     return contrast, momenta * drift(None, x) / contrast, (4 * fine[0, -1] - rough[0, -1])[:, None] / 3
@@ -108,13 +108,13 @@ def _two_fluids(background: Background, x: Array, k: float) -> tuple[Array, ...]
     """
     coarse = np.unique([*(start_of_growth(x.max()) * _GRID), *x])[::-1]
     grid = np.interp(np.arange(4 * len(coarse) - 3) / 4, np.arange(len(coarse)), coarse)
-    z, stretch = np.expm1(grid), np.exp(grid)
+    z, one_plus_z = np.expm1(grid), np.exp(grid)
     if (own := background.clustering(z)) is None:
         return tuple(np.ones((3, 1, 1)))
     rate = background.e(z)
-    matter, drift = _clustering(background, stretch, rate), stretch**2 / rate
+    matter, drift = _clustering(background, one_plus_z, rate), one_plus_z**2 / rate
     dark = (background.cold_matter(z) - background.baryons[:, None]) / matter
-    pull = 1.5 * matter * stretch / rate
+    pull = 1.5 * matter * one_plus_z / rate
     gravity = pull * _mu(background, z, k)
     shared = drift, gravity, dark
     coupled = *shared, own.compression * drift, own.dilution, own.force * pull * dark, own.friction
@@ -136,8 +136,8 @@ def _two_fluids(background: Background, x: Array, k: float) -> tuple[Array, ...]
         k2 = slope(node + 1, state + step / 2 * k1)
         k3 = slope(node + 1, state + step / 2 * k2)
         states.append(state + step / 6 * (k1 + 2 * (k2 + k3) + slope(node + 2, state + step * k3)))
-    places = np.append(len(coarse) - 1 - np.searchsorted(coarse[::-1], x), len(coarse) - 1)
-    (b, c, p_b, p_c), dark = np.array(states)[2 * places].transpose(1, 2, 3, 0), dark[:, 4 * places]
+    nodes = np.append(len(coarse) - 1 - np.searchsorted(coarse[::-1], x), len(coarse) - 1)
+    (b, c, p_b, p_c), dark = np.array(states)[2 * nodes].transpose(1, 2, 3, 0), dark[:, 4 * nodes]
     contrast, momenta = np.divide(*(b + dark * (c - b))), np.divide(*(p_b + dark * (p_c - p_b)))
     return contrast[:, :-1] / contrast[:, -1:], (momenta / contrast)[:, :-1], contrast[:, -1:]
 

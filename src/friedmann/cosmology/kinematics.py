@@ -31,8 +31,8 @@ def deceleration_today(background: Background) -> Array:
     return np.asarray(log_e @ np.array([-1.5, 2, -0.5]) / _STEP - 1)
 
 
-def _log_speed(background: Background, log_stretch: Array) -> Array:
-    return np.asarray(np.log(background.e(np.expm1(log_stretch))) - log_stretch)
+def _log_speed(background: Background, e_folds: Array) -> Array:
+    return np.asarray(np.log(background.e(np.expm1(e_folds))) - e_folds)
 
 
 def _onset(background: Background, grid: Array) -> Array:

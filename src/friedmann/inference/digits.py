@@ -34,9 +34,9 @@ def with_noise(value: float | None, error: float | None) -> str | None:
     return plus_minus(value, error, digits=1) if error else f"{value:.2f}"
 
 
-def bound(value: float, width: float) -> str:
-    """A limit to two digits of the posterior's width, such as 0.079 or 1.2e-7."""
-    (text, _), power = rounded(value, width, digits=2)
+def bound(value: float, width: float, digits: int = 2) -> str:
+    """A limit or a best fit to these digits of the posterior's width, such as 0.079 or 1.2e-7."""
+    (text, _), power = rounded(value, width, digits=digits)
     return f"{text}e{power}" if power else text
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
@@ -23,11 +22,9 @@ from friedmann.parameters.priors import Gaussian
 from friedmann.problem.define import DataSpec, as_list, define
 from friedmann.problem.problem import Problem
 from friedmann.report.figures.networks import grid, grid_size
+from friedmann.report.figures.style import Canvas
 from friedmann.report.page import Cell, Figure, Interval, Report, Section, Table
 from friedmann.report.tables import setup_section, symbol
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 # Flat ΛCDM, close to Planck 2018.
 FIDUCIAL = {"H0": 67.4, "Omega_m": 0.315, "Omega_k": 0.0, "w0": -1.0, "wa": 0.0, "hrd": 99.1, "M_B": -19.4}
@@ -146,11 +143,8 @@ def _forecast(problem: Problem, settings: ForecastSettings) -> Outcome[Forecast]
         "shown is that of the survey without noise."
     )
     remarks = []
-    pulled = [
-        n
-        for n in problem.names
-        if abs(result.posterior[n].mean - result.fiducial[n]) > 2 * result.posterior[n].sd
-    ]
+    posterior = result.posterior
+    pulled = [n for n in problem.names if abs(posterior[n].mean - result.fiducial[n]) > 2 * posterior[n].sd]
     if settings.data and pulled:
         remarks.append(f"The real data pull {', '.join(pulled)} over 2σ from the true values of the mocks.")
     figure = Figure(
@@ -178,10 +172,9 @@ def _write_mocks(path: Path, result: Forecast) -> None:
     np.savetxt(path, table, "%.8g", ",", header=header, comments="", encoding="utf-8")
 
 
-def _draw(canvas: "Canvas", result: Forecast) -> None:
-    for axes, name, widths in zip(
-        grid(canvas, len(result.fisher)), result.fisher, result.widths.T, strict=True
-    ):
+def _draw(canvas: Canvas, result: Forecast) -> None:
+    panels = grid(canvas, len(result.fisher))
+    for axes, name, widths in zip(panels, result.fisher, result.widths.T, strict=True):
         axes.stairs(*np.histogram(widths, 20))
         if np.isfinite(result.fisher[name]):
             axes.axvline(result.fisher[name], color="0.3", linestyle="--", linewidth=0.8)

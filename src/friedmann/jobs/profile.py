@@ -19,8 +19,8 @@ from friedmann.problem.define import DataSpec
 from friedmann.problem.derived_prior import DerivedPrior
 from friedmann.problem.problem import Problem
 from friedmann.progress import progress
-from friedmann.report.figures.style import Canvas
-from friedmann.report.page import Figure, Section, Table
+from friedmann.report.figures.style import Canvas, as_figure
+from friedmann.report.page import Section, Table
 from friedmann.report.tables import symbol
 from friedmann.theory.derived import BUDGET, available, required_quantity
 from friedmann.theory.step import confirmed
@@ -64,10 +64,6 @@ def _curve(problem: Problem, posterior: Posterior, name: str, seed: int) -> Prof
         )
 
 
-def _intervals(curve: Profile) -> dict[str, list[tuple[float | None, float | None]]]:
-    return curve.intervals | {f"{level}, Feldman-Cousins": s for level, s in curve.feldman_cousins.items()}
-
-
 def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     name, model, space = settings.parameter, problem.model, problem.space
     if name in space.fixed:
@@ -84,15 +80,14 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     def search(problem: Problem) -> tuple[Profile, Array]:
         with progress(f"Profiling {name}"):
             curve = _curve(problem, posterior, name, settings.seed)
-        spans = [span for spans in _intervals(curve).values() for span in spans]
+        spans = [span for spans in curve.all_intervals.values() for span in spans]
         ends = [curve.best, *(end for span in spans for end in span if end is not None)]
         return curve, curve.points[np.unique(abs(curve.values[:, None] - np.array(ends)).argmin(axis=0))]
 
     curve, checks = confirmed(problem, search, "the intervals")
-    intervals = _intervals(curve)
     rows = [
         (level, *("open" if end is None else end for end in ends))
-        for level, spans in intervals.items()
+        for level, spans in curve.all_intervals.items()
         for ends in spans
     ]
     table = Table(
@@ -115,21 +110,10 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
             "An open end reaches a prior's edge, a constraint, or the end of the model. "
             "Wilks' intervals are only approximate there."
         )
-    figure = Figure(
-        "profile",
-        "χ² minimised over the other parameters. Dotted lines bound Wilks' intervals.",
-        lambda canvas: _draw(canvas, curve, symbol(name, posterior.labels)),
-        size=(3.4, 2.8),
-    )
+    figure = _figure(curve, symbol(name, posterior.labels))
     finite = np.isfinite(curve.delta_chi2)
-    summary = {
-        "parameter": name,
-        "best": curve.best,
-        "chi2_min": curve.chi2_min,
-        "intervals": curve.intervals,
-        "boundary": curve.boundary,
-        "feldman_cousins": curve.feldman_cousins,
-    }
+    stored = "parameter", "best", "chi2_min", "intervals", "boundary", "feldman_cousins"
+    summary = {field: getattr(curve, field) for field in stored}
     summary |= {"values": curve.values[finite].tolist(), "delta_chi2": curve.delta_chi2[finite].tolist()}
     report = replace(
         fitted,
@@ -144,7 +128,10 @@ def _profile(problem: Problem, settings: ProfileSettings) -> Outcome[Profile]:
     return Outcome(curve, report)
 
 
-def _draw(canvas: Canvas, curve: Profile, shown: Symbol) -> None:
+@as_figure(
+    "profile", "χ² minimised over the other parameters. Dotted lines bound Wilks' intervals.", (3.4, 2.8)
+)
+def _figure(curve: Profile, shown: Symbol, canvas: Canvas) -> None:
     axes = canvas.subplots()
     axes.plot(curve.values, curve.delta_chi2, marker=".", markersize=3)
     for level in LEVELS.values():

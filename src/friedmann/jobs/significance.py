@@ -20,9 +20,11 @@ from friedmann.jobs.running.subject import Fixed, Priors, problem_and_table
 from friedmann.problem.define import DataSpec, define
 from friedmann.problem.problem import Problem
 from friedmann.problem.solve import solve
-from friedmann.report.figures.style import Canvas
-from friedmann.report.page import Cell, Figure, Section, Table
+from friedmann.report.figures.style import Canvas, as_figure
+from friedmann.report.page import Cell, Section, Table
 from friedmann.theory.step import prepare
+
+_CAPTION = "The share of ΛCDM mocks that fall below each Δχ². A dotted line marks the data."
 
 
 class SignificanceSettings(ProblemSettings):
@@ -98,24 +100,13 @@ def _significance(problem: Problem, settings: SignificanceSettings) -> Outcome[S
     p_value, wilks, count = result.p_value, result.wilks_p_value, settings.mocks
     below, above = ("", "") if result.exceeding else ("< ", "> ")
     error = f" ± {np.sqrt(p_value * (1 - p_value) / count):.1g}" if result.exceeding else ""
-    rows: list[list[Cell]] = [
-        [
-            f"{result.exceeding:,} of {count:,} mocks",
-            f"{below}{p_value:.3g}{error}",
-            f"{above}{sigmas(p_value):.2f}σ",
-        ]
-    ]
+    source = f"{result.exceeding:,} of {count:,} mocks"
+    rows: list[list[Cell]] = [[source, f"{below}{p_value:.3g}{error}", f"{above}{sigmas(p_value):.2f}σ"]]
     if wilks is not None:
         rows.append([f"Wilks, {result.extra_parameters} more", f"{wilks:.3g}", f"{sigmas(wilks):.2f}σ"])
     caption = (
         f"Δχ² = {result.delta_chi2:z.2f} against flat ΛCDM with free {', '.join(null.names)}, and its "
         "p-value under ΛCDM."
-    )
-    figure = Figure(
-        "significance",
-        "The share of ΛCDM mocks that fall below each Δχ². A dotted line marks the data.",
-        lambda canvas: _draw(canvas, result),
-        size=(3.4, 2.8),
     )
     summary = {"delta_chi2": result.delta_chi2, "p_value": p_value, "sigma": sigmas(p_value)}
     summary |= {"mocks": count, "exceeding": result.exceeding}
@@ -123,7 +114,7 @@ def _significance(problem: Problem, settings: SignificanceSettings) -> Outcome[S
         fitted,
         title=f"Significance of {fitted.title}",
         headline=[Table(caption, ["", "p", "significance"], rows)],
-        sections=[Section("Mocks of ΛCDM", [figure]), *fitted.sections],
+        sections=[Section("Mocks of ΛCDM", [_figure(result)]), *fitted.sections],
         checks=checks,
         methods=[(f"The p-value of Δχ² comes from fits to {count} mocks of flat ΛCDM at its best fit", ())],
         remarks=["So few mocks reach the data's Δχ² that p is rough. Raise --mocks."]
@@ -133,7 +124,8 @@ def _significance(problem: Problem, settings: SignificanceSettings) -> Outcome[S
     return Outcome(result, report)
 
 
-def _draw(canvas: Canvas, result: Significance) -> None:
+@as_figure("significance", _CAPTION, (3.4, 2.8))
+def _figure(result: Significance, canvas: Canvas) -> None:
     from scipy.special import chdtrc
 
     deltas, axes = np.sort(result.mock_delta_chi2), canvas.subplots()

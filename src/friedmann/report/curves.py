@@ -124,8 +124,8 @@ def percentiles(values: Array) -> Array:
     """The rows of a Band after z, from draws of shape (N, len(z)). NumPy's nanquantile is far slower."""
     finite = np.isfinite(values)
     ordered, counts = np.sort(np.where(finite, values, np.inf).T), finite.sum(axis=0)
-    places = (np.array(_QUANTILES)[:, None] * counts).astype(int)
-    return np.where(counts > len(values) / 2, ordered[np.arange(len(counts)), places], np.nan)
+    ranks = (np.array(_QUANTILES)[:, None] * counts).astype(int)
+    return np.where(counts > len(values) / 2, ordered[np.arange(len(counts)), ranks], np.nan)
 
 
 def history_arrays(universes: Predictions, z: Array, growth: bool) -> dict[str, Array]:

@@ -141,20 +141,14 @@ class Report:
     @property
     def all_checks(self) -> list[tuple[str, Check]]:
         """Every check, after the title of its method or an empty string."""
-        owned = [
-            (method_title(posterior), check) for posterior in self.posteriors for check in posterior.checks
-        ]
+        owned = [(method_title(p), check) for p in self.posteriors for check in p.checks]
         return [*owned, *(("", check) for check in self.checks)]
 
     @property
     def all_remarks(self) -> list[str]:
         """The remarks of the report, the problem and the posteriors, each once."""
-        remarks = list(self.remarks)
-        if self.problem is not None:
-            remarks += [*self.problem.remarks, *self.problem.model.remarks]
-            remarks += [remark for dataset in self.problem.datasets for remark in dataset.facts.remarks]
-        remarks += [remark for posterior in self.posteriors for remark in posterior.remarks]
-        return list(dict.fromkeys(remarks))
+        remarks = [*self.remarks, *(self.problem.remarks if self.problem else ())]
+        return list(dict.fromkeys(remarks + [each for p in self.posteriors for each in p.remarks]))
 
     @property
     def passed(self) -> bool:

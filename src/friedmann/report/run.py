@@ -27,22 +27,6 @@ from friedmann.report.text.latex import latex_tables
 from friedmann.report.text.paragraph import cited_keys, methods_paragraph
 
 
-def _without_none(value: Any) -> Any:
-    """TOML has no null: an option that is not set is left out."""
-    if isinstance(value, Mapping):
-        return {key: _without_none(item) for key, item in value.items() if item is not None}
-    return value
-
-
-def _citations(report: Report) -> list[str]:
-    keys = [*cited_keys(report.posteriors), *report.citations]
-    keys += [key for _, cited in report.methods for key in cited]
-    if report.problem is not None:
-        keys += report.problem.model.citations
-        keys += [key for dataset in report.problem.datasets for key in dataset.facts.citations]
-    return keys
-
-
 def _page(images: Mapping[str, bytes], **content: Any) -> str:
     """`images` holds each figure as SVG, by its name."""
 
@@ -65,8 +49,9 @@ def _texts(report: Report, headline: Sequence[Block], sections: Sequence[Section
     # A failed run must not pass into a paper unnoticed.
     warning = "" if report.passed else report.verdict
     needless = [remark for posterior in report.posteriors for remark in posterior.asides()]
+    cited = [key for _, keys in report.methods for key in keys]
     texts = {
-        "references.bib": bibtex(_citations(report)),
+        "references.bib": bibtex([*cited_keys(report.posteriors), *report.citations, *cited]),
         "table.tex": latex_tables(
             tables[:leading], warning, [r for r in report.all_remarks if r not in needless]
         ),
@@ -103,7 +88,7 @@ def write_run(folder: RunFolder, report: Report, figures: bool = True, worker: W
         raise ValueError("each figure of a report needs its own name")
     finish_rendering = begin_rendering(drawn, worker)
     summary = summarise(report, folder.job)
-    texts = {"run.toml": tomli_w.dumps(_without_none(folder.job)), **_texts(report, headline, sections)}
+    texts = {"run.toml": tomli_w.dumps(folder.job), **_texts(report, headline, sections)}
     with writing(folder.path):
         for posterior in posteriors:
             write_posterior(folder.staging, posterior)

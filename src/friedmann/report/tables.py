@@ -3,21 +3,18 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import repeat, zip_longest
-from typing import TYPE_CHECKING
 
 from friedmann.cosmology.standard import STANDARD
 from friedmann.errors import unknown_name
-from friedmann.inference.digits import rounded, with_noise
+from friedmann.inference.digits import bound, with_noise
 from friedmann.inference.estimates import Mode
 from friedmann.inference.methods import method_title
 from friedmann.inference.posterior import Estimate, Posterior
 from friedmann.parameters.labels import Symbol
 from friedmann.parameters.priors import Gaussian, LogUniform, Prior
+from friedmann.problem.problem import Problem
 from friedmann.report.page import Cell, Interval, Quoted, Section, Table
 from friedmann.report.record import Record
-
-if TYPE_CHECKING:
-    from friedmann.problem.problem import Problem
 
 CHI2_MIN = Symbol("χ² min", r"\chi^2_\mathrm{min}")
 LOG_EVIDENCE, LOG_BAYES = Symbol("ln Z", r"\ln\,Z"), Symbol("ln B", r"\ln\,B")
@@ -73,14 +70,7 @@ def results_table(posteriors: Sequence[Posterior], effort: bool = False) -> Tabl
     add("", map(method_title, posteriors), repeat("95% interval"))
     for name, shown in symbols(posteriors).items():
         estimates = [posterior.parameters.get(name) for posterior in posteriors]
-        add(
-            shown,
-            estimates,
-            (
-                each and (Quoted(replace(each, modes=())) if each.limit else each.interval95)
-                for each in estimates
-            ),
-        )
+        add(shown, estimates, map(_at_95, estimates))
         for number, modes in enumerate(zip_longest(*(each.modes if each else () for each in estimates)), 1):
             add(f"  mode {number}", modes)
     add(CHI2_MIN, (two_decimals(p.chi2_min) for p in posteriors))
@@ -100,6 +90,10 @@ def results_table(posteriors: Sequence[Posterior], effort: bool = False) -> Tabl
     label = "-".join([record.model or "results", *(data.name for data in record.data)])
     attached = [number for number, title in enumerate(rows[0]) if title == "95% interval"]
     return Table(caption, rows[0], [row for row in rows[1:] if any(row[1:])], label, attached)
+
+
+def _at_95(estimate: Estimate | None) -> Cell:
+    return estimate and (Quoted(replace(estimate, modes=())) if estimate.limit else estimate.interval95)
 
 
 def two_decimals(value: float | None) -> str | None:
@@ -133,8 +127,7 @@ def intervals_table(posteriors: Sequence[Posterior]) -> Table:
         for name, shown in symbols([posterior]).items():
             best = None
             if posterior.best_fit and name in posterior.best_fit:
-                (value, _), power = rounded(posterior.best_fit[name], posterior[name].sd)
-                best = f"{value}e{power}" if power else value
+                best = bound(posterior.best_fit[name], posterior[name].sd, digits=3)
             rows.append([shown, *_intervals(posterior[name]), best])
     caption = "Medians with central 68% and 95% intervals, or one-sided 95% limits."
     return Table(caption, ["", "68%", "95%", "best fit"], rows)
@@ -146,7 +139,7 @@ def prior_text(prior: Prior) -> str:
     return f"{'log-' * isinstance(prior, LogUniform)}uniform, {prior.low:g} to {prior.high:g}"
 
 
-def setup_section(problem: "Problem") -> Section:
+def setup_section(problem: Problem) -> Section:
     """The model, its priors and the data."""
     space, model = problem.space, problem.model
     priors = {name: prior_text(prior) for name, prior in space.priors.items()}

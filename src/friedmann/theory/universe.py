@@ -97,10 +97,10 @@ class Batch:
 
     def spectrum(self, name: str, row: int, ell: Array) -> Any:
         known, windows = self.windows.get(name, (np.zeros(1), None))
-        places = np.searchsorted(known, ell).clip(max=len(known) - 1)
-        if windows is None or (known[places] != ell).any():
+        columns = np.searchsorted(known, ell).clip(max=len(known) - 1)
+        if windows is None or (known[columns] != ell).any():
             raise InputError(f"A likelihood must ask for the same multipoles of {name} at every point.")
-        return self._handed(self.predictions.band_powers(windows)[row, places])
+        return self._handed(self.predictions.band_powers(windows)[row, columns])
 
     def _handed(self, answer: Array) -> Any:
         self.undefined |= math.isnan(answer.sum() if answer.ndim else answer)

@@ -109,8 +109,8 @@ class _Solved:
         elif system.origin:
             self._set_origin(self._all)
 
-    def _at(self, function: UserFunction, rows: Array, log_stretch: Array, **others: Array) -> Array:
-        return Bound(function, self._values).at(rows, log_stretch, **others)
+    def _at(self, function: UserFunction, rows: Array, e_folds: Array, **others: Array) -> Array:
+        return Bound(function, self._values).at(rows, e_folds, **others)
 
     def _set_origin(self, rows: Array) -> None:
         if self._system.origin:
@@ -142,8 +142,8 @@ class _Solved:
         if (lost & self._slopes.has_budget(self._all)).any():
             record(f"No value of {name} was found for which the ODE {self._slopes.name} gives H(0) = H0")
 
-    def _starts(self, rows: Array, log_stretch: Array) -> Array:
-        return np.array([self._at(start, rows, log_stretch) for start in self._system.starts.values()])
+    def _starts(self, rows: Array, e_folds: Array) -> Array:
+        return np.array([self._at(start, rows, e_folds) for start in self._system.starts.values()])
 
     def _integrate(self, rows: Array, direction: int, end: float, logs: Sequence[int] = ()) -> Paths:
         """From the origin to ln(1+z) = end. The variables numbered in `logs` are held as ln(value/start)."""

@@ -64,12 +64,12 @@ def hu_sawicki(
     b: Array,
 ) -> tuple[Array, Array]:
     """Hu-Sawicki f(R) = R − 2ΛR/(R + bΛ), solved exactly."""
-    stretch = 1 + z
-    square = stretch * stretch
-    matter, total = Omega_m * square * stretch, fluids + y
+    one_plus_z = 1 + z
+    square = one_plus_z * one_plus_z
+    matter, total = Omega_m * square * one_plus_z, fluids + y
     vacuum, excess, slope = _departures(3 * (matter + curvature), Lambda, b)
     rise = (vacuum - y - excess * total) / (3 * slope * (total + Omega_k * square)) + 3 * matter
-    return (4 * y - curvature) / stretch, -rise / stretch
+    return (4 * y - curvature) / one_plus_z, -rise / one_plus_z
 
 
 def first_guess(Omega_m: Array, Omega_de: Array, b: Array) -> Array:

@@ -51,12 +51,15 @@ class Profile:
     boundary: float | None = None
     feldman_cousins: Intervals = field(default_factory=dict)
 
+    @property
+    def all_intervals(self) -> Intervals:
+        return self.intervals | {f"{level}, Feldman-Cousins": s for level, s in self.feldman_cousins.items()}
+
     def __repr__(self) -> str:
         lines = [f"Profile of {self.parameter}: χ² is least, {self.chi2_min:.2f}, at {self.best:.5g}"]
-        for kind, intervals in (("", self.intervals), (", Feldman-Cousins", self.feldman_cousins)):
-            for level, spans in intervals.items():
-                ranges = (" to ".join("open" if e is None else f"{e:.5g}" for e in ends) for ends in spans)
-                lines.append(f"  {level}{kind}: {', '.join(ranges)}")
+        for level, spans in self.all_intervals.items():
+            ranges = (" to ".join("open" if end is None else f"{end:.5g}" for end in ends) for ends in spans)
+            lines.append(f"  {level}: {', '.join(ranges)}")
         return "\n".join(lines)
 
 

@@ -1,17 +1,15 @@
 """One model on the same datasets under several cuts: the leave-one-out table, and the figure of shifts."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from friedmann.parameters.labels import Symbol, matplotlib_text
 from friedmann.report.comparison.ranking import Ranking, differing_priors
 from friedmann.report.comparison.runs import Run, model_difference
-from friedmann.report.figures.style import COLOURS, WIDTHS, inches
+from friedmann.report.comparison.tables import signed
+from friedmann.report.figures.style import COLOURS, WIDTHS, Canvas, inches
 from friedmann.report.page import Cell, Figure, Quoted, Table
 from friedmann.report.tables import symbols
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
 
 # Runs by their rows' titles. Shifts are from the first.
 Series: TypeAlias = dict[str, Run]
@@ -54,7 +52,7 @@ def cuts_table(series: Series, names: Sequence[str], rankings: Mapping[str, Rank
         row.append(f"{max(map(abs, shifts.values())):.1f}σ" if shifts and run is not first else None)
         if ranked:
             ranking = rankings.get(run.name)
-            row.append(None if not ranking or ranking.delta_chi2 is None else f"{ranking.delta_chi2:+z.1f}")
+            row.append(signed(ranking.delta_chi2) if ranking else None)
             row.append(None if not ranking or ranking.sigma is None else f"{ranking.sigma:.1f}σ")
         rows.append(row)
     caption = (
@@ -86,28 +84,19 @@ def _first(series: Series) -> Run:
 def _shift_figure(name: str, models: Sequence[Series], names: Sequence[str], width: str | None) -> Figure:
     shown, titles = symbols([_first(series).posterior for series in models]), list(models[0])
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         handles: dict[str, Any] = {}
-        for parameter, axes in zip(
-            names, canvas.subplots(1, len(names), sharey=True, squeeze=False)[0], strict=True
-        ):
+        (panels,) = canvas.subplots(1, len(names), sharey=True, squeeze=False)
+        for parameter, axes in zip(names, panels, strict=True):
             for number, series in enumerate(models):
                 colour, offset = COLOURS[number % len(COLOURS)], 0.5 * ((number + 0.5) / len(models) - 0.5)
                 for row, run in enumerate(series.values()):
                     if not (estimate := run.posterior.parameters.get(parameter)):
                         continue
+                    mean, sd, marker = estimate.mean, estimate.sd, "x" if run.failed else "osD^v"[number % 5]
                     if not row:
-                        axes.axvspan(
-                            estimate.mean - estimate.sd,
-                            estimate.mean + estimate.sd,
-                            color=colour,
-                            alpha=0.15,
-                            lw=0,
-                        )
-                    marker = "x" if run.failed else "osD^v"[number % 5]
-                    bar = axes.errorbar(
-                        estimate.mean, row + offset, xerr=estimate.sd, fmt=marker, color=colour, ms=3.5
-                    )
+                        axes.axvspan(mean - sd, mean + sd, color=colour, alpha=0.15, lw=0)
+                    bar = axes.errorbar(mean, row + offset, xerr=sd, fmt=marker, color=colour, ms=3.5)
                     handles.setdefault(matplotlib_text(run.record.model_title), bar)
             axes.set_xlabel(shown[parameter].matplotlib)
             axes.locator_params(axis="x", nbins=3)

@@ -93,7 +93,7 @@ def _label(kind: str, groups: Sequence[Sequence[Entry]]) -> str:
     return "-".join([kind, *list(models)[:_MOST_NAMED]])
 
 
-def _signed(value: float | None) -> str | None:
+def signed(value: float | None) -> str | None:
     return None if value is None else f"{value:+z.1f}"
 
 
@@ -101,7 +101,7 @@ def _differences(ranking: Ranking | None) -> list[Cell]:
     if ranking is None:
         return [None] * len(_DIFFERENCES)
     sigma = "n/a" if ranking.no_wilks else None if ranking.sigma is None else f"{ranking.sigma:.1f}σ"
-    return [_signed(ranking.delta_chi2), sigma, _signed(ranking.delta_aic), _signed(ranking.log_bayes_factor)]
+    return [signed(ranking.delta_chi2), sigma, signed(ranking.delta_aic), signed(ranking.log_bayes_factor)]
 
 
 def main_table(
@@ -157,11 +157,7 @@ def chi2_table(groups: Sequence[Sequence[Entry]]) -> Table:
     def cells(run: Run) -> list[Cell]:
         parts, tensions = _chi2_parts(run), run.posterior.details.get("tension")
         row: list[Cell] = [two_decimals(parts.get(name)) for name in columns]
-        row += [
-            two_decimals(run.chi2),
-            sum(data.points for data in run.record.data),
-            len(run.posterior.sampled),
-        ]
+        row += [two_decimals(run.chi2), sum(d.points for d in run.record.data), len(run.posterior.sampled)]
         return row + [f"{max(tensions.values()):.1f}σ" if tensions else None] * tense
 
     caption = f"χ² by dataset at the best fits of {_subject(groups)}, with N measurements and k parameters."
@@ -219,9 +215,7 @@ def csv_files(entries: Sequence[Entry], rows: Sequence[Row], names: Sequence[str
     datasets = list(dict.fromkeys(name for row in rows for name in row.chi2_by_data or ()))
     chi2: list[list[object]] = [["model", "data", *datasets, "priors", "total", "passed"]]
     for entry, row in zip(entries, rows, strict=True):
-        parts, total = (
-            map((row.chi2_by_data or {}).get, datasets),
-            entry.chi2 if isinstance(entry, Run) else None,
-        )
+        parts = map((row.chi2_by_data or {}).get, datasets)
+        total = entry.chi2 if isinstance(entry, Run) else None
         chi2.append([row.model, ",".join(row.data), *parts, row.chi2_priors, total, row.passed])
     return {"table.csv": as_csv(flat_table(rows, names)), "chi2.csv": as_csv(chi2)}
