@@ -16,6 +16,7 @@ EXPECTED = {
     "from_the_past": {"Omega_m": (0.3022, 0.0005), "rate": (0.313, 0.014)},
     "potential": {"χ² min": (30.20, 0.015)},
     # From other Boltzmann codes: CLASS's own dark radiation, Class_DMDE, and CLASS with a coupled field.
+    "suppression": {"Neutrinos leave": (0.8355, 0.004), "Baryons leave": (0.9372, 0.002)},  # CAMB
     "coupled_field": {"r_drag =": (146.84, 0.03), "sigma8 =": (0.8303, 0.001)},
     "exchange": {"theta_star =": (1.04298, 1e-4), "sigma8 =": (0.7449, 0.001)},
     "species": {"r_drag =": (144.10, 0.03), "sigma8 =": (0.8098, 0.001)},

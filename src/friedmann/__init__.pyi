@@ -1,5 +1,6 @@
 # The public names. This list serves type checkers, and `__init__.py` reads it too.
 
+from .cmb.theory import matter_power as matter_power
 from .cmb.theory import spectrum as spectrum
 from .cosmology.formula import formula_model as formula_model
 from .cosmology.functions import dark_energy as dark_energy

@@ -19,7 +19,7 @@ from friedmann.cosmology.parts.gravity import (
 from friedmann.cosmology.parts.history import History
 from friedmann.cosmology.parts.luminosity import SCOPES
 from friedmann.cosmology.parts.part import EVERYTHING, Parameter, Part, Prediction, StandardPart
-from friedmann.cosmology.parts.primordial import PrimordialFeature
+from friedmann.cosmology.parts.primordial import PowerLaw, PrimordialFeature
 from friedmann.cosmology.parts.registry import COMMON, SCALES, SWITCHES
 from friedmann.cosmology.parts.thermal import Reionisation, VaryingConstants
 from friedmann.cosmology.standard import STANDARD
@@ -109,6 +109,12 @@ class Model:
 
     def refusal(self, prediction: Prediction) -> str:
         """Why the model cannot give this prediction; empty if it can."""
+        if prediction == "nonlinear":
+            beyond = any(part.matter_power == "linear" for part in self.parts_for({"spectra", "growth"}))
+            return self.refusal("spectra") or beyond * (
+                f"{self.name} has no non-linear matter power spectrum: HMcode was fitted to cold dark matter "
+                "with smooth dark energy, in general relativity. Ask for the linear one."
+            )
         return next(filter(None, (part.refusal(prediction, self) for part in self.parts)), "")
 
     def require(self, *predictions: Prediction) -> None:
@@ -129,6 +135,13 @@ class Model:
         return {
             n for part in self.parts if part.changes == {"spectra"} for n in (*part.parameters, *part.derives)
         }
+
+    @property
+    def takes_s8(self) -> bool:
+        """Whether P(k) is simply proportional to A_s, so that S8 can be a parameter in place of logA."""
+        functions = (*self.derived.values(), *(constraint.holds for constraint in self.constraints))
+        taken = {*self.arguments_for({"spectra"}), *(name for each in functions for name in each.arguments)}
+        return self.part(PowerLaw) is not None and "logA" not in taken
 
     def shipped(self, fixed: Mapping[str, float]) -> bool:
         """Whether the shipped emulator was made for every part, so that a fit may need no call of CLASS."""

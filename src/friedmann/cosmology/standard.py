@@ -26,6 +26,14 @@ _CALIBRATIONS = {
     "A_planck": Parameter(r"y_\mathrm{cal}"),
     "A_act": Parameter(r"A_\mathrm{ACT}"),
     "P_act": Parameter(r"p_\mathrm{ACT}"),
+    **{f"dz_des{i}": Parameter(rf"\Delta z^\mathrm{{DES}}_{i}", allowed=(-0.25, 0.25)) for i in range(1, 5)},
+    **{f"m_des{i}": Parameter(rf"m^\mathrm{{DES}}_{i}") for i in range(1, 5)},
+    **{f"u_kids{i}": Parameter(rf"u^\mathrm{{KiDS}}_{i}") for i in range(1, 6)},
+    **{f"A_{name.lower()}": Parameter(rf"A_\mathrm{{IA}}^\mathrm{{{name}}}") for name in ("DES", "KiDS")},
+    **{
+        f"eta_{name.lower()}": Parameter(rf"\eta_\mathrm{{IA}}^\mathrm{{{name}}}") for name in ("DES", "KiDS")
+    },
+    "log10_T_AGN": Parameter(r"\log_{10} T_\mathrm{AGN}", allowed=(7.0, 8.3)),
     **{
         f"{term}_{candles}": Parameter(rf"{symbol}_\mathrm{{{candles.upper()}}}")
         for candles in ("grb", "hii", "qso")

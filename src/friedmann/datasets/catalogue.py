@@ -10,6 +10,9 @@ from friedmann.datasets.cmb import act, joint_lensing, lensing, low_ell, planck
 from friedmann.datasets.dataset import Dataset
 from friedmann.datasets.distance_priors import bbn, planck_distance, planck_early
 from friedmann.datasets.gaussian import Provenance
+from friedmann.datasets.power_summaries import desi_forest
+from friedmann.datasets.shear import likelihood as shear
+from friedmann.datasets.shear.tables import FILES as SHEAR_FILES
 from friedmann.datasets.surveys import candle_samples, galaxies, geometric, supernova_samples
 from friedmann.datasets.surveys.ladder import distance_ladder
 from friedmann.errors import InputError
@@ -29,7 +32,10 @@ class Entry:
 _GALAXIES = frozenset({"the chronometer galaxies"})
 _SDSS_VOLUME = frozenset({"the volume that both SDSS and DESI survey, with many of its galaxies"})
 _DES_SKY = frozenset({"the sky that both DES and DESI survey"})
-_DESI = frozenset({"DESI's galaxies and quasars"}) | _SDSS_VOLUME | _DES_SKY
+_DESI_GALAXIES = frozenset({"DESI's galaxies and quasars"}) | _SDSS_VOLUME | _DES_SKY
+_FORESTS = frozenset({"DESI's Lyman-α forests"})
+_DESI = _DESI_GALAXIES | _FORESTS
+_DES_SHAPES = frozenset({"the shapes of DES's galaxies"})
 _SDSS = frozenset({"SDSS's galaxies and quasars"})
 _SUPERNOVAE = frozenset({"nearby supernovae"})
 _MASER = frozenset({"the megamaser of NGC 4258"})
@@ -238,6 +244,46 @@ _LENSING = (
         )
     ),
 )
+_DES_SHEAR = ("DESKiDS2023", "Amon2022", "Secco2022")
+_STRUCTURE = (
+    Entry(
+        Provenance("des-y3-shear", _DES_SHAPES, (*_DES_SHEAR, *_SOLVER), title="DES Y3 shear"),
+        "273 correlations of cosmic shear from three years of DES",
+        shear.des,
+        SHEAR_FILES,
+    ),
+    Entry(
+        Provenance(
+            shear.LINEAR, _DES_SHAPES, (*_DES_SHEAR, *shear.LINEAR_CITATIONS), title=shear.LINEAR_TITLE
+        ),
+        "Those of them on linear scales, for models that HMcode does not describe",
+        shear.des,
+        SHEAR_FILES,
+    ),
+    Entry(
+        Provenance(
+            "kids-1000-shear", citations=("DESKiDS2023", "Asgari2021", *_SOLVER), title="KiDS-1000 shear"
+        ),
+        "75 COSEBIs of cosmic shear from KiDS-1000",
+        shear.kids,
+        SHEAR_FILES,
+    ),
+    Entry(
+        Provenance("desi-dr1-shapefit", _DESI_GALAXIES, ("Blas2011",), title="DESI DR1 ShapeFit"),
+        "12 distances and 6 growth rates from the full shape of DESI DR1's clustering",
+        galaxies.shapefit,
+    ),
+    Entry(
+        Provenance("desi-dr1-shapefit-bao", _DESI_GALAXIES, ("Blas2011",), title="DESI DR1 ShapeFit+BAO"),
+        "The same, fitted together with the reconstructed BAO",
+        galaxies.shapefit,
+    ),
+    Entry(
+        Provenance("desi-lya-power", _FORESTS, ("ChavesMontero2026", "Blas2011"), title="DESI Lyα power"),
+        "The amplitude and slope of P(k) at z = 3 and k = 0.7/Mpc, from DESI DR1's Lyα forest",
+        desi_forest,
+    ),
+)
 _SUMMARIES = (
     Entry(
         Provenance("sh0es", _LADDER, ("Riess2022",), title="SH0ES"),
@@ -267,8 +313,18 @@ _SUMMARIES = (
 )
 CATALOGUE = {
     entry.source.name: entry
-    for entry in (*_CHRONOMETERS, *_CLUSTERING, *_SAMPLES, *_DISTANCES, *_SPECTRA, *_LENSING, *_SUMMARIES)
+    for entry in (
+        *_CHRONOMETERS,
+        *_CLUSTERING,
+        *_SAMPLES,
+        *_DISTANCES,
+        *_SPECTRA,
+        *_LENSING,
+        *_STRUCTURE,
+        *_SUMMARIES,
+    )
 }
+SHEAR = {name for name, entry in CATALOGUE.items() if entry.files == SHEAR_FILES}
 DEFAULT_DATA = "chronometers"
 
 
@@ -293,4 +349,6 @@ def instead(first: str, second: str) -> str:
         return "Use act-planck-lensing, which has their covariance."
     if pair == {"sdss-bao", "sdss-rsd"}:
         return "Use sdss-rsd alone, which holds the BAO too."
+    if pair == {"desi-dr1", "desi-dr1-shapefit"}:
+        return "Use desi-dr1-shapefit-bao, which has their covariance."
     return "Use one of them."

@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from friedmann.arrays import Array
+from friedmann.cosmology.model import Model
 from friedmann.parameters.priors import Prior
 from friedmann.theory import Predictions, Requirements
 
@@ -85,6 +86,14 @@ class Adaptable(Protocol):
 
     def alongside(self, others: Sequence[Dataset]) -> Dataset:
         """The form that is right beside these datasets, whichever form this one has."""
+
+
+@runtime_checkable
+class ModelDependent(Protocol):
+    """Data of which a model may describe only a part, as with the non-linear scales of shear."""
+
+    def for_model(self, model: Model) -> Dataset:
+        """That part. If there is none, raise InputError."""
 
 
 @runtime_checkable

@@ -16,7 +16,7 @@ from friedmann.cosmology.parts.gravity import GravityTest
 from friedmann.cosmology.parts.part import EVERYTHING
 from friedmann.cosmology.parts.registry import OPTIONAL, SWITCHES
 from friedmann.datasets.catalogue import DEFAULT_DATA
-from friedmann.datasets.dataset import Adaptable, Calibratable, Dataset
+from friedmann.datasets.dataset import Adaptable, Calibratable, Dataset, ModelDependent
 from friedmann.datasets.loading import load_dataset
 from friedmann.datasets.overlap import require_compatible
 from friedmann.datasets.user.likelihood import Likelihood
@@ -55,6 +55,7 @@ def define(
     derived = derived_choices(model, datasets, chosen)
     datasets += tuple(_prior_as_data(name, chosen.pop(name), model, datasets) for name in derived)
     model = _switched_on(model, datasets, chosen)
+    datasets = tuple(each.for_model(model) if isinstance(each, ModelDependent) else each for each in datasets)
     model.require(*sorted(requirements_of(datasets).predictions))
     space, remarks = parameter_space(model, datasets, chosen)
     model = model.titled({**space.priors, **space.fixed})

@@ -10,6 +10,7 @@ from friedmann.cosmology.parts.registry import SCALES, SWITCHES
 from friedmann.cosmology.standard import STANDARD
 from friedmann.datasets.dataset import Dataset
 from friedmann.datasets.scatter import ScatteredCandles
+from friedmann.datasets.shear.likelihood import SURVEY_PRIORS, CosmicShear
 from friedmann.datasets.user.likelihood import Likelihood
 from friedmann.errors import InputError, UnusedSetting
 from friedmann.parameters.priors import Gaussian, Prior
@@ -49,18 +50,14 @@ def parameter_space(
     needs, own = requirements_of(datasets), _own(datasets)
     _refuse_two_priors(model, datasets, chosen)
     # A likelihood's prior on r_d or Omega_k shapes the fit as the user's would.
-    wanted = _wanted(model, needs, {**own, **chosen})
+    whose, assumed = _priors_without_primary_spectra(datasets, needs)
+    assumed = {name: each for name, each in assumed.items() if name not in {*own, *chosen, *model.defaults}}
+    wanted = _wanted(model, needs, {**assumed, **own, **chosen})
     _refuse_predictions(model, needs, wanted, own)
     wanted = {**wanted, **dict.fromkeys(n for n in [*own, *_nuisances(datasets, chosen)] if n not in wanted)}
     remarks = _unused_choices(model, chosen, wanted)
-    assumed = {
-        n: p
-        for n, p in _lensing_priors(datasets, needs).items()
-        if n in wanted.keys() - {*chosen, *model.defaults}
-    }
-    if assumed:
-        listed = ", ".join(f"{name} = {prior}" for name, prior in assumed.items())
-        remarks.append(f"CMB lensing without primary spectra has the priors of Planck 2018 VIII: {listed}.")
+    if listed := ", ".join(f"{name} = {prior}" for name, prior in assumed.items() if name in wanted):
+        remarks.append(f"{whose}: {listed}.")
     # Without spectra, a model's tau or n_s is its own, and the CMB's range would be no default for it.
     customary = {name: each.default for name, each in STANDARD.items() if name not in model.names_of_spectra}
     defaults = customary | {name: default for name, default in wanted.items() if default is not None}
@@ -72,6 +69,10 @@ def parameter_space(
         raise InputError(f"{min(twice)} is a parameter of this fit, so it cannot be derived too. Rename one.")
     require_valid(model, settings)
     priors = {name: each for name, each in settings.items() if isinstance(each, Prior)}
+    for part in model.parts if needs.solver and not needs.cmb else ():
+        for name in priors.keys() & {*part.parameters, *part.arguments} - {"tau"}:
+            if part.matter_power == "unchanged":
+                raise UnusedSetting(f"{name} alters only the CMB. Fix it, or add data such as planck.", name)
     if len(priors) > _MOST_PARAMETERS:
         raise InputError(f"This fit has {len(priors)} free parameters; the limit is {_MOST_PARAMETERS}.")
     fixed = {name: float(each) for name, each in settings.items() if not isinstance(each, Prior)}
@@ -114,6 +115,9 @@ def _wanted(model: Model, needs: Requirements, chosen: Choices) -> Defaults:
     constants = fit.named.keys() - {*BUDGET, *measured, *model.derived, *wanted}
     for function in (*(constraint.holds for constraint in model.constraints), *model.derived.values()):
         wanted |= dict.fromkeys(name for name in function.arguments if name in constants)
+    by_s8 = "S8" in fit.named and "logA" not in fit.named
+    if by_s8 and needs.solver and not needs.cmb and model.takes_s8:
+        wanted = {"S8" if name == "logA" else name: default for name, default in wanted.items()}
     computed = ("Omega_m", "Omega_r", "hrd", "r_d") if fit.early else ()
     return {name: default for name, default in wanted.items() if name not in computed}
 
@@ -124,14 +128,25 @@ def _nuisances(datasets: Sequence[Dataset], chosen: Choices) -> Iterator[str]:
     return (name for name in taken if name in chosen and (name == "M_B" or name not in STANDARD))
 
 
-def _lensing_priors(datasets: Sequence[Dataset], needs: Requirements) -> dict[str, Prior | float]:
-    """What lensing alone cannot measure is taken as Planck does (arXiv:1807.06210, table 1)."""
-    if {name for windows in needs.windows for name in windows.weights} != {"PP"}:
-        return {}
+def _priors_without_primary_spectra(datasets: Sequence[Dataset], needs: Requirements) -> tuple[str, Choices]:
+    """Whose they are, and those for what lensing or P(k) alone cannot measure."""
+    power_alone = needs.solver and not needs.cmb
+    if not power_alone and {name for windows in needs.windows for name in windows.weights} != {"PP"}:
+        return "", {}
+    if power_alone and any(isinstance(dataset, CosmicShear) for dataset in datasets):
+        # The CMB's compressed data measure the densities and H0.
+        names = ("S8", "n_s") if "compressed" in needs.predictions else SURVEY_PRIORS
+        whose = "Cosmic shear without the CMB's spectra has the priors of DES and KiDS"
+        return whose, {name: SURVEY_PRIORS[name] for name in names} | {"tau": 0.055}
     parts = (dataset.facts.requirements for dataset in datasets)
     measured = any(part.early and not part.solver for part in parts)
     baryons = {} if measured else {"omega_b": Gaussian(0.0222, 5e-4)}
-    return {"tau": 0.055, "n_s": Gaussian(0.96, 0.02), **baryons}
+    subject = "P(k) without the CMB's" if power_alone else "CMB lensing without primary"
+    return f"{subject} spectra has the priors of Planck 2018 VIII", {
+        "tau": 0.055,
+        "n_s": Gaussian(0.96, 0.02),
+        **baryons,
+    }
 
 
 def _refuse_predictions(model: Model, needs: Requirements, wanted: Defaults, own: Choices) -> None:

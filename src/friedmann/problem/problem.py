@@ -238,7 +238,8 @@ class Problem:
     @cached_property
     def target(self) -> Target:
         """What the methods see."""
-        simulates = len(self._simulated) == len(self.datasets)
+        # Networks simulate the whole prior, and an emulator holds near one posterior.
+        simulates = len(self._simulated) == len(self.datasets) and not self.requirements.solver
         summaries = (dataset.summarise(dataset.measured[None])[0] for dataset in self._simulated)
         return Target(
             self.space,

@@ -11,7 +11,7 @@ from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.loading import built_in
 from friedmann.cosmology.nesting import contains_lcdm
 from friedmann.cosmology.standard import DECLARED
-from friedmann.datasets.catalogue import CATALOGUE
+from friedmann.datasets.catalogue import CATALOGUE, SHEAR
 from friedmann.datasets.dataset import Dataset, Panel
 from friedmann.datasets.loading import catalogue_name
 from friedmann.datasets.overlap import rows_of
@@ -62,7 +62,7 @@ class Record:
 
     Attributes:
         priors: As `--prior` takes them.
-        calibrations: The sampled parameters that belong to CMB instruments, and a model's latent ones.
+        calibrations: The sampled parameters of CMB instruments and shear surveys, and a model's latent ones.
         spectra, growth: Whether the data needed them.
         not_nested: For a user's model: why Wilks' theorem fails against flat ΛCDM; empty if it holds.
         stamp: The model's identity.
@@ -87,6 +87,10 @@ class Record:
     stamp: str = ""
     statements: Sequence[str] = ()
     outside: bool = False
+
+    @property
+    def has_shear(self) -> bool:
+        return any(data.name in SHEAR for data in self.data)
 
     @classmethod
     def of(cls, posterior: Posterior) -> "Record":
@@ -173,7 +177,7 @@ def with_record(problem: Problem, posterior: Posterior) -> Posterior:
         z = curves.redshifts(curves.covering_redshift(universes[np.arange(200)], problem.z_max))
         arrays |= curves.history_arrays(universes, z, needs.growth)
     arrays |= {f"rows/{number}": rows_of(dataset) for number, dataset in enumerate(problem.datasets)}
-    instruments = [dataset.facts for dataset in problem.datasets if dataset.facts.requirements.windows]
+    instruments = [dataset.facts for dataset in problem.datasets if dataset.facts.requirements.solver]
     medians = {name: posterior[name].median for name in problem.names}
     record = Record(
         model.name,

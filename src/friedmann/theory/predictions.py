@@ -12,6 +12,7 @@ from friedmann.cosmology.background import Background
 from friedmann.cosmology.growth import growth_amplitude
 from friedmann.cosmology.parts.luminosity import Luminosity
 from friedmann.cosmology.parts.part import Carrier
+from friedmann.cosmology.parts.primordial import sigma8_from_s8
 from friedmann.cosmology.parts.ruler import FreeRuler
 from friedmann.cosmology.sound_horizon import LastScattering, drag_horizon, last_scattering
 from friedmann.errors import InputError
@@ -116,6 +117,8 @@ class Predictions(Background):
     @cached_property
     def sigma8(self) -> Array:
         """The rms linear fluctuation of matter in spheres of 8 Mpc/h today: sampled, else the solver's."""
+        if "S8" in self.given and self.boltzmann:
+            return sigma8_from_s8(self)
         return self.given["sigma8"] if "sigma8" in self.given else self.output("sigma8")
 
     def f_sigma8(self, z: Array) -> Array:

@@ -90,6 +90,11 @@ class Requirements:
         return bool(self.windows or self.outputs)
 
     @property
+    def cmb(self) -> bool:
+        """Whether CLASS must compute the CMB's spectra. An output says `needs_cmb = False` if it does not."""
+        return bool(self.windows) or any(getattr(each, "needs_cmb", True) for each in self.outputs)
+
+    @property
     def predictions(self) -> frozenset[Prediction]:
         """What a model must be able to give."""
         asked: dict[Prediction, bool] = {

@@ -16,20 +16,26 @@ from friedmann.theory.solver.settings import DEFAULT, Settings
 
 
 def parameter_names(model: Model) -> tuple[str, ...]:
-    """All that the spectra of a model depend on. Omega_m follows from the physical densities."""
+    """All that the spectra of a model depend on. Omega_m follows from the physical densities.
+
+    Without the CMB, S8 may be given in place of logA.
+    """
     parts = model.parts_for({"spectra"})
     names = dict.fromkeys(name for part in parts for name in (*part.parameters, *part.arguments))
-    return tuple(name for name in names if name != "Omega_m")
+    return tuple(name for name in (*names, "S8") if name != "Omega_m")
 
 
 def complete(
     model: Model, values: Values | Mapping[str, float], settings: Settings = DEFAULT
 ) -> dict[str, Array]:
     """Every parameter of the spectra as an array (N,), with defaults for those that are not given."""
-    names, standard = parameter_names(model), model.standard
+    by_s8, standard = "S8" in values and not settings.cmb and model.takes_s8, model.standard
+    names = [name for name in parameter_names(model) if name != ("logA" if by_s8 else "S8")]
     for name in values:
         if name in ("Omega_m", "Omega_Lambda"):
             raise InputError(f"With CMB spectra {name} is derived: set H0, omega_b, omega_cdm or Omega_k.")
+        if by_s8 and name == "logA":
+            raise InputError("S8 and logA both set the amplitude. Give one.")
         if name not in names:
             raise model.unknown_parameter(name, names)
     usual = {n: each.standard if each.typical is None else each.typical for n, each in standard.items()}
@@ -79,6 +85,10 @@ def _request(universe: Background, settings: Settings) -> Request | Failure:
     call.settings |= (options.stock if settings.stock else options.tuned)(ell_max) | {"gauge": settings.gauge}
     if settings.nonlinear:
         call.settings |= {"non_linear": "hmcode", "hmcode_version": "2020"}
+    if power := settings.power:
+        call.settings |= options.for_power(call.settings, power.k_max, power.dense, settings.cmb)
+        asked = {"redshifts": power.z, "heating": power.heating, "nonlinear": (1,) * power.nonlinear}
+        call.tables |= {f"power_{name}": np.c_[list(column)] for name, column in asked.items() if column}
     try:
         with np.errstate(all="ignore"):
             # The history first, since the others may ask for H(z).
@@ -86,7 +96,7 @@ def _request(universe: Background, settings: Settings) -> Request | Failure:
                 part.prepare(universe, call)
     except NoSpectra as error:
         return Failure(str(error), refused=True)
-    return Request(call.settings, call.tables, settings.temperature, ell_max)
+    return Request(call.settings, call.tables, settings.temperature, ell_max if settings.cmb else 1)
 
 
 def solve(

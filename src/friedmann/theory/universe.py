@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,17 +33,26 @@ _LOCAL: dict[str, Callable[[Predictions, Array], Array]] = {"E": Background.e}
 _LOCAL |= {name: partial(_history, name) for name in ("q", "jerk", "snap", "w")}
 
 
+class PowerRequest(NamedTuple):
+    k: tuple[float, ...]
+    z: tuple[float, ...]
+    nonlinear: bool
+    of: str
+
+
 @dataclass
 class Batch:
     """Universes that are visited one by one. What the first asks for is computed for all of them at once.
 
     Attributes:
         windows: For each spectrum, the multipoles that the likelihood uses, and their windows.
+        powers: For each request of P(k, z), the name of its output.
         undefined: Whether a NaN was handed out since this was last cleared.
     """
 
     predictions: Predictions
     windows: dict[str, tuple[Array, Windows]] = field(default_factory=dict)
+    powers: dict[PowerRequest, str] = field(default_factory=dict)
     undefined: bool = False
     _known: dict[tuple[Any, bytes], Array] = field(default_factory=dict)
     _series: dict[tuple[Any, float], tuple[Array, Array]] = field(default_factory=dict)
@@ -101,6 +110,11 @@ class Batch:
         if windows is None or (known[columns] != ell).any():
             raise InputError(f"A likelihood must ask for the same multipoles of {name} at every point.")
         return self._handed(self.predictions.band_powers(windows)[row, columns])
+
+    def power(self, row: int, asked: PowerRequest) -> Array:
+        if asked not in self.powers:
+            raise InputError("universe.P serves likelihoods, at the same k (in 1/Mpc) and z at every point.")
+        return np.asarray(self._handed(np.exp(self.predictions.output(self.powers[asked])[row])))
 
     def _handed(self, answer: Array) -> Any:
         self.undefined |= math.isnan(answer.sum() if answer.ndim else answer)
@@ -210,6 +224,11 @@ class Universe:
     def D_ell(self, spectrum: str, ell: ArrayLike) -> Any:
         """Lensed ℓ(ℓ+1) C_ℓ/2π in μK² of TT, TE, EE or BB; or for PP, [L(L+1)]² C_L^φφ/2π."""
         return self._batch.spectrum(spectrum, self._row, np.asarray(ell))
+
+    def P(self, k: ArrayLike, z: ArrayLike = 0.0, *, nonlinear: bool = False, of: str = "matter") -> Any:
+        """As `friedmann.matter_power`, without feedback. The shape is that of z, and then that of k."""
+        asked = PowerRequest(tuple(np.ravel(k).tolist()), tuple(np.ravel(z).tolist()), nonlinear, of)
+        return self._batch.power(self._row, asked).reshape(np.shape(z) + np.shape(k))[()]
 
     def _in_mpc(self, function: Callable[[Predictions, Array], Array], z: ArrayLike) -> Any:
         return SPEED_OF_LIGHT / self._batch.scale("H0", self._row) * self._batch.at(function, self._row, z)

@@ -18,12 +18,13 @@ from friedmann.cosmology.parts.dark.species import Medium
 from friedmann.report.text.paragraph import methods_paragraph
 from friedmann.theory import Predictions, SolverOutput
 from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.settings import PowerSettings
 from friedmann.theory.spectra import complete, requests
 from tests.cosmology.parts.responses import assert_response
 
 LCDM, WCDM, CPL = map(fr.load_model, ("lcdm", "wcdm", "cpl"))
 XI = fr.Uniform(-1, 1)
-LINEAR = Settings(nonlinear=False)
+LINEAR = Settings(nonlinear=False, power=PowerSettings(z=(0.0,), k_max=2))
 
 
 def with_dark_energy(z, E, rho_de, xi):
@@ -101,7 +102,8 @@ def derived_table(folder):
 
 
 def power_ratio(ours, lcdm, k):
-    first, second = (CubicSpline(*np.log(each.arrays["power_today"].T))(np.log(k)) for each in (ours, lcdm))
+    tables = (ours.arrays, lcdm.arrays)
+    first, second = (CubicSpline(np.log(t["power_k"]), t["power_matter"][0])(np.log(k)) for t in tables)
     return np.exp(first - second)
 
 

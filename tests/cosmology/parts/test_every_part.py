@@ -15,6 +15,7 @@ import friedmann as fr
 from friedmann.cosmology.parts.registry import SWITCHES
 from friedmann.datasets.dataset import Conditional
 from friedmann.problem.derived_prior import derived_prior
+from friedmann.theory.emulator.blocks import Blocks
 from friedmann.theory.solver.request import Request
 from friedmann.theory.spectra import parameter_names, requests
 from tests.cosmology.parts.species import with_example
@@ -258,3 +259,36 @@ def test_every_standard_extension_has_a_case():
     extensions = {name for name, each in fr.load_model("lcdm").standard.items() if each.symbol}
     extensions |= {name for name, part in SWITCHES.items() if part.parameters[name].symbol}
     assert extensions <= {name for case in CASES.values() for name in case.values}
+
+
+HMCODE = {"Omega_k", "N_eff", "m_nu", "alpha_s", "Y_He", "m_e", "alpha_em", "N_fluid", "constants"}
+CMB_ALONE = {"A_lens", "reionisation"}
+
+
+@pytest.mark.usefixtures("data_folder")
+@pytest.mark.parametrize("data", ["des-y3-shear", "kids-1000-shear", "desi-dr1-shapefit", "desi-lya-power"])
+@pytest.mark.parametrize("name", CASES)
+def test_the_matter_power_feels_each_part_on_the_scales_that_it_allows(name, data):
+    case = CASES[name]
+    acts = "spectra" in case.changes
+    linear = acts and name not in HMCODE
+    refused = "spectra" in case.refused or name in CMB_ALONE or (linear and data == "kids-1000-shear")
+    if refused or (data == "desi-dr1-shapefit" and "growth" in case.refused):
+        with pytest.raises(fr.InputError):
+            fr.define(case.add(fr.load_model(case.bases[0])), data)
+        return
+    problem = fr.define(case.add(fr.load_model(case.bases[0])), data)
+    assert (problem.datasets[0].facts.name == "des-y3-shear-linear") == (linear and data == "des-y3-shear")
+    settings, needed = Blocks.of(problem.requirements).settings, parameter_names(problem.model)
+    values = POINT | {"S8": 0.8, "m_nu": 0.1} | {parameter: on for parameter, (on, _) in case.values.items()}
+
+    def asked(values):
+        given = {
+            n: (values | problem.space.fixed)[n]
+            for n in needed
+            if n in {*problem.names, *problem.space.fixed}
+        }
+        return requests(problem.model, given, settings)[0].key()
+
+    for parameter, (on, _) in case.values.items():
+        assert (asked(values | {parameter: 1.01 * on}) != asked(values)) == acts

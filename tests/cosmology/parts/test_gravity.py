@@ -7,17 +7,15 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 
 import friedmann as fr
-from friedmann.cmb.theory import Settings
 from friedmann.cosmology.growth import growth
 from friedmann.cosmology.nesting import contains_lcdm
 from friedmann.cosmology.parts.gravity import HALO_MODEL
 from friedmann.problem.model_check import check_model
 from friedmann.theory.spectra import requests
 from tests.cosmology.parts.responses import assert_response
-from tests.cosmology.parts.test_dark_sector import late, power_ratio, universe
+from tests.cosmology.parts.test_dark_sector import LINEAR, late, power_ratio, universe
 
 LCDM = fr.load_model("lcdm")
-LINEAR = Settings(nonlinear=False)
 HELIUM = {"Y_He": 0.2454}
 
 

@@ -48,6 +48,8 @@ class DarkEnergy(History):
     perturbations: Perturbations = "unknown"
     tested: bool = False
 
+    matter_power = "nonlinear"
+
     def __post_init__(self) -> None:
         if self.perturbations not in get_args(Perturbations):
             raise InputError(f"perturbations must be 'ppf', 'none' or 'unknown', not {self.perturbations!r}.")

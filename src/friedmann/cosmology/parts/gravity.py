@@ -142,7 +142,7 @@ def _solved_by(model: "Model") -> Part | None:
 
 
 def _with_spectra(universes: "Background") -> bool:
-    return universes.has_radiation and "logA" in universes.given
+    return universes.has_radiation and not universes.given.keys().isdisjoint({"logA", "S8"})
 
 
 class ModifiedGravity(Gravity):

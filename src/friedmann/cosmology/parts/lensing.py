@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class LensingAmplitude(StandardPart):
     changes = frozenset({"spectra"})
+    matter_power = "unchanged"
     parameters = {
         "A_lens": Parameter(
             r"A_\mathrm{L}",

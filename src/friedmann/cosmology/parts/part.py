@@ -16,14 +16,15 @@ if TYPE_CHECKING:
 
 Carrier: TypeAlias = Literal["light", "supernovae", "gravitational waves"]
 Prediction: TypeAlias = Literal[
-    Carrier, "ruler", "distances", "horizon", "compressed", "abundances", "growth", "spectra"
+    Carrier, "ruler", "nonlinear", "distances", "horizon", "compressed", "abundances", "growth", "spectra"
 ]
-# These follow from "distances" and the sound horizon, so a part need not say that it leaves them.
+# These follow from others, or from `Part.matter_power`, so a part need not say that it leaves them.
 IMPLIED: Mapping[Prediction, str] = {
     "light": "the luminosity distance of candles",
     "supernovae": "the luminosity distance of supernovae",
     "gravitational waves": "the luminosity distance of sirens",
     "ruler": "the length of the BAO's ruler",
+    "nonlinear": "the non-linear matter power spectrum",
 }
 PREDICTIONS: Mapping[Prediction, str] = {
     "distances": "H(z) and distances",
@@ -142,6 +143,8 @@ class Part:
         derives: The quantities that `derived` gives.
         changes: The predictions that feel it. Its parameters are sampled if the data need one of these.
         leaves: The predictions that are right without it.
+        matter_power: If it changes "spectra", which are all that CLASS gives: whether it changes P(k) in a
+            way that HMcode follows ("nonlinear"), or does not ("linear"), or leaves it "unchanged".
         reads: The parameters of the spectra that its functions may take.
         suffix: What a model's title gains from a part with functions, as in "μ(z)".
         citations: Keys of the package's bibliography.
@@ -152,6 +155,7 @@ class Part:
     derives: ClassVar[Mapping[str, Parameter]] = {}
     changes: ClassVar[Set[Prediction]] = frozenset()
     leaves: ClassVar[Set[Prediction]] = frozenset()
+    matter_power: ClassVar[Literal["linear", "nonlinear", "unchanged"]] = "linear"
     reads: ClassVar[Set[str]] = frozenset()
     suffix: ClassVar[str] = ""
     citations: ClassVar[tuple[str, ...]] = ()
@@ -248,6 +252,7 @@ class StandardPart(Part):
     """A part of every model. It holds for all predictions, and the shipped emulator knows it."""
 
     leaves = EVERYTHING
+    matter_power = "nonlinear"
 
     def shipped(self, fixed: Mapping[str, float]) -> bool:
         return True

@@ -41,11 +41,22 @@ class PowerLaw(StandardPart):
     }
 
     def outline(self, universes: "Background") -> dict[str, Array]:
-        amplitude, tilt = (universes.values[name][:, None] for name in self.parameters)
-        return {"ln P(k)": amplitude + (tilt - 1) * np.log(_OUTLINED / PIVOT)}
+        values = universes.values
+        amplitude = values["logA"] if "logA" in values else 2 * np.log(values["S8"])
+        return {"ln P(k)": amplitude[:, None] + (values["n_s"][:, None] - 1) * np.log(_OUTLINED / PIVOT)}
+
+    def limits(self, universes: "Background") -> dict[str, Array]:
+        return {"S8 must be positive": universes.given["S8"] <= 0} if "S8" in universes.given else {}
 
     def prepare(self, universe: "Background", call: Call) -> None:
-        call.settings |= {"ln_A_s_1e10": value(universe, "logA"), "n_s": value(universe, "n_s")}
+        call.settings |= {"ln_A_s_1e10": value(universe, "logA", 3.0), "n_s": value(universe, "n_s")}
+        if "S8" in universe.given:
+            call.tables["sigma8"] = sigma8_from_s8(universe)[:, None]
+
+
+def sigma8_from_s8(universes: "Background") -> Array:
+    """Where S8 is a parameter in place of logA."""
+    return np.asarray(universes.given["S8"] / np.sqrt(universes.values["Omega_m"] / 0.3))
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,7 @@ class Helium(Part):
     role = "helium"
     changes = frozenset({"horizon", "spectra"})
     leaves = frozenset({"distances", "growth"})
+    matter_power = "nonlinear"
     parameters = {
         "Y_He": Parameter(
             r"Y_\mathrm{He}", prior=Uniform(0.1, 0.4), symbol="Y_He", allowed=(0.05, 0.45), aliases=("YHe",)
@@ -107,6 +108,7 @@ class Constants(Part):
     """
 
     role = "constants"
+    matter_power = "nonlinear"
     citations = ("Hart2018",)
 
     def ratios(self, universes: "Background", z: Array) -> Array:
@@ -233,6 +235,7 @@ class OpticalDepth(StandardPart):
 
     role = "reionisation"
     changes = frozenset({"spectra"})
+    matter_power = "unchanged"
     parameters = {"tau": _TAU}
 
     def limits(self, universes: "Background") -> dict[str, Array]:
@@ -254,6 +257,7 @@ class Reionisation(Part):
     role = "reionisation"
     changes = frozenset({"spectra"})
     leaves = EVERYTHING
+    matter_power = "unchanged"
     derives = {"tau": _TAU}
     suffix = "Q(z)"
 

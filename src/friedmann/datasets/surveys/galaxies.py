@@ -10,6 +10,7 @@ from friedmann.datasets.downloads import data_file
 from friedmann.datasets.gaussian import AcousticScales, HubbleRates, Provenance
 from friedmann.datasets.growth import GROWTH, GrowthRates
 from friedmann.datasets.noise import correlated_noise
+from friedmann.datasets.power_summaries import ShapeFit
 from friedmann.datasets.published import published_columns
 from friedmann.datasets.surveys.profiles import Chi2Grid, ProfiledClustering
 
@@ -59,6 +60,11 @@ def desi_with_forest(source: Provenance) -> AcousticScales:
     """DR2, whose last rows give way to the Lyα forest's full shape."""
     bao, forest = published_columns("desi-dr2"), published_columns(source.name)
     return _acoustic_scales(source, {key: bao[key][: -len(rows)] + rows for key, rows in forest.items()})
+
+
+def shapefit(source: Provenance) -> ShapeFit:
+    rows = desi(source)
+    return ShapeFit(rows.source, rows.z, rows.measured, rows.noise, rows.quantities)
 
 
 def gold_2018(source: Provenance) -> GrowthRates:

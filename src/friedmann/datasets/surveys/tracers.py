@@ -13,6 +13,7 @@ _DESI = {0.3: "BGS", 0.51: "LRG1", 0.71: "LRG2", 0.93: "LRG3+ELG1", 1.32: "ELG2"
 _SDSS = {0.15: "MGS", 0.38: "BOSS", 0.51: "BOSS", 0.7: "LRG", 0.85: "ELG", 1.48: "QSO", 2.33: "Lya"}
 _BY_REDSHIFT = dict.fromkeys(("desi-dr1", "desi-dr2", "desi-dr2-lya"), _DESI)
 _BY_REDSHIFT |= dict.fromkeys(("sdss-bao", "sdss-rsd"), _SDSS)
+_BY_REDSHIFT |= dict.fromkeys(("desi-dr1-shapefit", "desi-dr1-shapefit-bao"), _DESI | {0.93: "LRG3"})
 _BY_COLUMN = {"chronometers": "cite", "chronometers-2023": "cite", "h0licow": "lens", "megamasers": "galaxy"}
 _RELEASES = {
     "pantheon+": PANTHEON,

@@ -97,7 +97,9 @@ class Likelihood:
         scaled = predictions
         if "H0" not in predictions.given and self.facts.requirements.r_d:
             scaled = replace(predictions, given={**predictions.given, "H0": np.full(len(scaled), _ANY_H0)})
-        batch = Batch(scaled, self._windows)
+        batch = Batch(
+            scaled, self._windows, {asked: each.name for asked, (each, _) in self._probed.outputs.items()}
+        )
         return -2 * self._scores(batch, lambda name: quantity(predictions, name))
 
     def panels(self, predictions: Predictions) -> list[Panel]:
@@ -144,6 +146,8 @@ class Likelihood:
             early=probe.z_max > HIGHEST_LATE_Z or any(name in self.function.arguments for name in _EARLY),
             growth="growth" in probe.used,
             windows=tuple(windows for _, windows in self._windows.values()),
+            outputs=tuple(output for output, _ in probe.outputs.values()),
+            further=frozenset("nonlinear" for asked in probe.outputs if asked.nonlinear),
             carriers=tuple(carrier for carrier in CARRIERS if carrier in probe.used),
         )
         return Requirements.union([own, *(DERIVED[name].requirements for name in derived)])

@@ -23,7 +23,7 @@ from friedmann.report.comparison.runs import (
 from friedmann.report.comparison.selection import CROWDED, contour_figures, legible
 from friedmann.report.comparison.tables import Row
 from friedmann.report.comparison.tension import Shift, shift
-from friedmann.report.figures.corner import corner_figure
+from friedmann.report.figures.corner import corner_figure, shear_figures
 from friedmann.report.figures.histories import history_csv, history_figure, shared_bands
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
@@ -73,6 +73,7 @@ def _figure_sections(runs: Sequence[Run], names: Sequence[str]) -> Iterator[Sect
         posteriors.append(f"The figures below show {count} of the runs. friedmann restyle draws any others.")
     if drawn := [name for name in names if any(name in p.parameters for p in results.posteriors)]:
         posteriors.append(corner_figure(results, drawn[:_MOST_IN_CORNER]))
+    posteriors += shear_figures(results)
     if posteriors:
         yield Section("Posteriors", posteriors)
     if residuals := residual_figures(results):

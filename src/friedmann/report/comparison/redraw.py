@@ -10,7 +10,7 @@ from friedmann.report.comparison.overview import compare_runs
 from friedmann.report.comparison.runs import fitted, read_runs, with_cells
 from friedmann.report.comparison.selection import contour_figures, legible
 from friedmann.report.curves import ENERGY_CONDITIONS
-from friedmann.report.figures.corner import corner_figure
+from friedmann.report.figures.corner import corner_figure, shear_figures
 from friedmann.report.figures.histories import history_csv, history_figure, shared_bands, statefinder_figure
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
@@ -45,6 +45,7 @@ def redraw(
         figures.append(corner_figure(results, drawn, width=width))
     for x, y in dict.fromkeys([("w0", "wa"), tuple(names)] if len(names) == 2 else [("w0", "wa")]):
         figures += contour_figures(everything, x, y, width)
+    figures += shear_figures(results, width) if list(names) != ["Omega_m", "S8"] else []
     bands, texts = shared_bands(results.posteriors, z_max), {}
     alone = {f"history-{name}": [name] for each in bands for name in each if name not in ENERGY_CONDITIONS}
     for name, quantities in (alone | {"energy-conditions": list(ENERGY_CONDITIONS)}).items():

@@ -206,6 +206,13 @@ def contour_figure(results: Overlay, x: str, y: str, width: str | None = None) -
     return panel_figure(f"{x}-{y}", caption, [panel], results.legend(), width, aspect=0.85)
 
 
+def shear_figures(results: Overlay, width: str | None = None) -> list[Figure]:
+    """S8 against Ω_m, if any of the results is of cosmic shear."""
+    if not any(Record.of(posterior).has_shear for posterior in results.posteriors):
+        return []
+    return [contour_figure(results.having("Omega_m", "S8"), "Omega_m", "S8", width)]
+
+
 def _draw(results: Overlay, names: Sequence[str], space: ParameterSpace | None, canvas: Canvas) -> None:
     margins, count = _Margins(results, names, space), len(names)
     ticks = {name: _ticks(margins.ends[name], margins.labels[name]) for name in names}

@@ -1,6 +1,6 @@
 """The figures in the report of one fit."""
 
-from friedmann.report.figures.corner import corner_figure
+from friedmann.report.figures.corner import corner_figure, shear_figures
 from friedmann.report.figures.histories import history_figure, shared_bands
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
@@ -12,7 +12,7 @@ def fit_sections(report: Report) -> list[Section]:
     problem, posteriors, sections = report.problem, report.posteriors, []
     if posteriors and posteriors[0].sampled:
         corner = corner_figure(Overlay.of(posteriors), space=problem.space if problem else None)
-        sections.append(Section("Posterior", [corner]))
+        sections.append(Section("Posterior", [corner, *shear_figures(Overlay.of(posteriors))]))
     if posteriors and problem is not None:
         best = min(posteriors, key=lambda p: (not p.passed, p.chi2_min is None, p.chi2_min))
         if residuals := residual_figures(Overlay.of(best)):

@@ -150,7 +150,7 @@ def _fits(posteriors: Sequence[Posterior], cite: Callable[[Iterable[str]], str])
     yield from _models(posteriors)
     if any(record.spectra for record in records):
         solver = f"CLASS{cite([_CLASS])} with HMcode{cite([_HMCODE])}"
-        yield f"CMB spectra come from {solver}, through an emulator tested against it."
+        yield f"Spectra come from {solver}, through an emulator tested against it."
     if fitted := [r for r, posterior in zip(records, posteriors, strict=True) if posterior.sampled]:
         methods = cited((record.method, record.method_citations) for record in fitted)
         least = int(min((posterior.ess for posterior in posteriors if posterior.ess), default=0))

@@ -1,7 +1,7 @@
 """All that a fit emulates, as one row of numbers for each universe, and the way back to named outputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial, reduce
 from itertools import accumulate
 
@@ -41,13 +41,14 @@ class Blocks:
 
     bands: tuple[Bands, ...]
     outputs: tuple[Output, ...]
+    cmb: bool = True
 
     @classmethod
     def of(cls, needs: Requirements) -> "Blocks":
         outputs = (*DERIVED, *needs.outputs)
         if len({output.name for output in outputs}) < len(outputs):
             raise InputError(f"Two outputs share a name: {', '.join(output.name for output in outputs)}.")
-        return cls(tuple(map(Bands, needs.windows)), outputs)
+        return cls(tuple(map(Bands, needs.windows)), outputs, needs.cmb)
 
     @property
     def _all(self) -> tuple[Bands | Output, ...]:
@@ -59,7 +60,7 @@ class Blocks:
 
     @cached_property
     def settings(self) -> Settings:
-        return reduce(lambda settings, block: block.ask(settings), self._all, STANDARD)
+        return reduce(lambda settings, block: block.ask(settings), self._all, replace(STANDARD, cmb=self.cmb))
 
     @property
     def primary(self) -> bool:

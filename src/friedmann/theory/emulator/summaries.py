@@ -16,11 +16,12 @@ from friedmann.arrays import Array, Values
 from friedmann.cosmology.background import SPEED_OF_LIGHT
 from friedmann.cosmology.models.catalogue import lcdm
 from friedmann.cosmology.parts.part import Clustering
+from friedmann.cosmology.parts.primordial import sigma8_from_s8
 from friedmann.theory.predictions import Predictions
 from friedmann.theory.spectra import complete
 
 LENSING = {f"lensing {multipole}": multipole for multipole in (10, 40, 150, 500, 1500)}
-_LOG_A, _TAU = 3.045, 0.0543  # Planck's best fit
+_LOG_A, _TAU, SIGMA8 = 3.045, 0.0543, 0.812  # Planck's best fit
 _NEUTRINO_PER_PHOTON = 0.2271  # (7/8) (4/11)^(4/3)
 _PIVOT = 0.05  # 1/Mpc
 # Steps in √a, which is nearly conformal time, from last scattering to today.
@@ -45,12 +46,14 @@ class Summaries:
             Each is one for Planck's best fit.
         derived: What r_drag, θ*, σ8 and 1 + z_reio are nearly proportional to.
         early_share: Dark energy over matter at last scattering.
+        linear: k³ P(k, z) / 2π² of matter over σ8², roughly, at k of shape (N, Z, K) and z of shape (Z,).
     """
 
     features: Values
     amplitudes: Values
     derived: Values
     early_share: Array
+    linear: Callable[[Array, Array], Array] | None = None
     KINDS = ("features", "amplitudes", "derived")
 
     @property
@@ -64,8 +67,10 @@ def summarise(predictions: Predictions) -> Summaries:
     equivalent, surface = predictions.values | inputs_of_parts(predictions), predictions.last_scattering
     # Only recombination feels equivalent densities. What comes later goes with the true ones.
     values = equivalent | {name: predictions.values[name] for name in ("omega_b", "omega_cdm")}
-    structure, early_share = _structure(predictions, values)
+    structure, early_share, linear = _structure(predictions, values)
     structure = {name: each / _best_fit_structure()[name] for name, each in structure.items()}
+    if "S8" in predictions.given:
+        values["logA"] = _LOG_A + np.log((sigma8_from_s8(predictions) / SIGMA8) ** 2 / structure["variance"])
     a_s, tau = np.exp(values["logA"] - _LOG_A), values["tau"]
     a_lens = values.get("A_lens", np.ones_like(tau))
     lensing = {name: a_s * a_lens * structure[name] for name in LENSING}
@@ -94,7 +99,7 @@ def summarise(predictions: Predictions) -> Summaries:
     amplitudes = {"primary": a_s * np.exp(-2 * (tau - _TAU)), "reionisation": a_s * (tau / _TAU) ** 2}
     z_reio = (tau * np.sqrt(omega_m) / values["omega_b"]) ** (2 / 3)
     derived = {"r_drag": surface.horizon, "theta_star": surface.theta, "sigma8": sigma8, "z_reio": z_reio}
-    return Summaries(features, amplitudes | lensing, derived, early_share)
+    return Summaries(features, amplitudes | lensing, derived, early_share, linear)
 
 
 def inputs_of_parts(predictions: Predictions) -> dict[str, Array]:
@@ -121,8 +126,11 @@ def _best_fit_structure() -> Values:
     return _structure(best, best.values)[0]
 
 
-def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array]:
-    """Per unit A_s and up to constants: the lensing powers, two Sachs-Wolfe terms, and σ8²."""
+def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array, Callable[..., Array]]:
+    """Per unit A_s and up to constants: the lensing powers, two Sachs-Wolfe terms, and σ8².
+
+    Then `early_share` and `linear` of Summaries.
+    """
     values = {name: column[:, None] for name, column in columns.items()}
     h = values["H0"] / 100
     matter, dark_energy, response = _matter_and_the_rest(predictions)
@@ -147,10 +155,19 @@ def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array
     decay, cubes = -np.diff(widest[:, ::2]), (radial / source) ** 3
     sachs_wolfe = np.vecdot(decay, 2 * cubes * np.cumsum(decay / cubes, axis=1) - decay)
 
-    variance = power(_SPHERE * h / 8) @ _SPHERE_WEIGHTS
-    variance *= (clustering[:, -1:] / values["Omega_m"])[:, 0] ** 2
+    sphere = power(_SPHERE * h / 8) @ _SPHERE_WEIGHTS
+
+    def linear(k: Array, z: Array) -> Array:
+        weights = np.array([np.interp((1 + z) ** -0.5, _ROOTS, row) for row in np.eye(len(_ROOTS))])
+        growth = clustering @ weights / clustering[:, -1:] / (1 + z)
+        scale = growth**2 * (8 / h) ** 4 / (sphere[:, None] * np.log(_SPHERE[1] / _SPHERE[0]))
+        return np.asarray(
+            power(k.reshape(len(k), -1)).reshape(k.shape) * np.square(k * k) * scale[:, :, None]
+        )
+
+    variance = sphere * (clustering[:, -1:] / values["Omega_m"])[:, 0] ** 2
     others = {"Sachs-Wolfe": sachs_wolfe, "decay": np.vecdot(decay, cubes), "variance": variance}
-    return lensing | others, dark_energy[:, -1]
+    return lensing | others, dark_energy[:, -1], linear
 
 
 def _matter_and_the_rest(predictions: Predictions) -> tuple[Array, Array, tuple[Array, ...]]:

@@ -47,6 +47,15 @@ def tuned(ell_max: int) -> Options:
     }
 
 
+def for_power(asked: Options, k_max: float, dense: bool, cmb: bool) -> Options:
+    """What P(k, z) changes in these options. Without the CMB, its many small wavenumbers are left out."""
+    k_max = max(k_max, float(asked["P_k_max_1/Mpc"]) * cmb)
+    changes: Options = {"P_k_max_1/Mpc": k_max, "nonlinear_min_k_max": k_max}
+    if dense:
+        changes |= {"k_per_decade_for_bao": 70, "k_per_decade_for_pk": 12}
+    return changes if cmb else changes | {"l_max_scalars": 30}
+
+
 def stock(ell_max: int) -> Options:
     """CLASS's own defaults, line-of-sight integrals and lensing."""
     return {"output": "tCl,pCl,lCl", "lensing": "yes", "l_max_scalars": ell_max}

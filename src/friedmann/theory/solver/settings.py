@@ -14,6 +14,23 @@ from friedmann.theory.solver.options import RANGES, computed_range
 
 
 @dataclass(frozen=True)
+class PowerSettings:
+    """What a call gives of P(k, z).
+
+    Attributes:
+        k_max: In 1/Mpc. Beyond it the linear spectrum is extrapolated.
+        heating: The values of log10 T_AGN at which the `nonlinear` spectrum is given with feedback too.
+        dense: Take more wavenumbers, as single values need and integrals do not.
+    """
+
+    z: tuple[float, ...]
+    k_max: float = 10.0
+    nonlinear: bool = False
+    heating: tuple[float, ...] = ()
+    dense: bool = False
+
+
+@dataclass(frozen=True)
 class Settings:
     """Choices of physics that are not parameters.
 
@@ -25,6 +42,8 @@ class Settings:
         defaults: Values for parameters that are not given, where they differ from Planck's.
         ell_max: The last multipole. The precision follows from it.
         stock: Leave all to CLASS at its default precision, which is slower and less smooth.
+        power: What to give of P(k, z), if anything.
+        cmb: Whether to compute the CMB's spectra.
     """
 
     nonlinear: bool = True
@@ -34,6 +53,8 @@ class Settings:
     defaults: Mapping[str, float] = field(default_factory=dict)
     ell_max: int = 2508
     stock: bool = False
+    power: PowerSettings | None = None
+    cmb: bool = True
 
     def __post_init__(self) -> None:
         if not (isinstance(self.ell_max, int | np.integer) and 2 <= self.ell_max <= options.MOST_ELL):

@@ -62,7 +62,7 @@ class OwnSpecies(DarkPart):
         return Species(name, self.variables, *functions, given["rho"], given.pop("p"), given)  # type: ignore[call-arg]
 
     def check(self, universes: "Background") -> list[str]:
-        if "logA" not in universes.given:
+        if universes.given.keys().isdisjoint({"logA", "S8"}):
             return []
         reasons = []
         for row in np.flatnonzero(universes.values["Omega_de"] > 0)[: 8 * _CHECKED]:

@@ -30,6 +30,7 @@ class DarkPart(Part):
 
     couples: ClassVar[bool] = False
     is_checked: ClassVar[bool] = False
+    matter_power = "linear"  # also for those that are dark energy too
 
     @property
     def subject(self) -> str:
@@ -117,4 +118,4 @@ def exchange_outline(universes: "Background") -> dict[str, Array]:
 
 def needs_perturbations(universes: "Background") -> bool:
     """Whether these are the universes of a fit to spectra or to growth."""
-    return not universes.given.keys().isdisjoint({"logA", "sigma8"})
+    return not universes.given.keys().isdisjoint({"logA", "S8", "sigma8"})

@@ -67,6 +67,7 @@ class FluidRadiation(DarkPart):
     """As dense as N_fluid massless neutrinos, and present at nucleosynthesis."""
 
     changes = frozenset({"horizon", "spectra"})
+    matter_power = "nonlinear"
     leaves = EVERYTHING - changes
     parameters = {
         "N_fluid": Parameter(

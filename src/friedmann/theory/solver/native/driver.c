@@ -3,6 +3,7 @@
  * Arguments: the parent's process id, the limit in processor seconds, the last multipole, the temperature that
  * scales the spectra, then CLASS's settings as name, value... With `lensing yes` among them CLASS does all the
  * work, as a stock build would. Otherwise it gives the sources, for project.c and lens.c.
+ * A last multipole of one asks for no CMB.
  * Tables and results pass through exchange.c. Exit status 3 is a refusal, and standard error says why.
  */
 #include "driver.h"
@@ -79,7 +80,7 @@ int stencil(const double *nodes, int count, double x, int size, double *weights)
   return first;
 }
 
-int is_nonlinear_node(int index_tau) { return (fo.tau_size - 1 - index_tau) % NONLINEAR_STRIDE == 0; }
+int is_nonlinear_node(int index_tau) { return last_multipole > 1 && (fo.tau_size - 1 - index_tau) % NONLINEAR_STRIDE == 0; }
 
 /* HMcode at every time would take longer than all the rest, and its correction is smooth. */
 static void interpolate_nonlinear(void) {
@@ -178,10 +179,12 @@ int main(int argc, char **argv) {
   finish(PERTURBATIONS, perturbations_init(&pr, &ba, &th, &pt), pt.error_message);
   require(primordial_init(&pr, &pt, &pm), pm.error_message);
   require(fourier_init(&pr, &ba, &th, &pt, &pm, &fo), fo.error_message);
-  if (fo.method != nl_none) interpolate_nonlinear();
+  if (fo.method != nl_none && last_multipole > 1) interpolate_nonlinear();
   finish(FOURIER, _SUCCESS_, "");
-  total_cl = lensed(last_multipole);
-  finish(LENSING, _SUCCESS_, "");
+  if (last_multipole > 1) {
+    total_cl = lensed(last_multipole);
+    finish(LENSING, _SUCCESS_, "");
+  }
   write_results(atof(argv[4]));
   return close_exchange();
 }

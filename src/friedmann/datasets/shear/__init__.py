@@ -1,0 +1,1 @@
+"""Cosmic shear: from P(k, z) to the correlations that surveys measure."""
