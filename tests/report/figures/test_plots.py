@@ -67,6 +67,15 @@ def test_a_users_model_keeps_its_bands_and_needs_its_code_only_beyond_them(tmp_p
             fr.history(folder, quantity, z)
 
 
+def test_stored_bands_are_not_interpolated_across_a_step(tmp_path):
+    model = fr.dark_energy(lambda z, a: np.where(z < 1, 1, a), a=fr.Uniform(0, 3))
+    folder = folder_of(tmp_path, model, "desi-dr2", at={"a": (2, 1e-9)})
+    assert fr.history(folder, "rho_de", [0, 0.9, 1.1]).median == pytest.approx([1, 1, 2])
+    with pytest.raises(fr.InputError, match="too fast there"):
+        fr.history(folder, "rho_de", [1.0001])
+    assert fr.history(folder, "rho_de", [1.0001], model=model).median == pytest.approx(2)
+
+
 def test_the_range_covers_a_switch_beyond_the_data():
     (name,) = set(fr.define("sign-switching").names) - {"H0", "Omega_m"}
     band = fr.history(posterior_of("sign-switching", at={name: 2.8}), "rho_de")

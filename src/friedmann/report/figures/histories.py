@@ -75,6 +75,15 @@ def _interpolated(band: Band, z: Array) -> Band:
     return Band(z, *(np.interp(np.log1p(z), np.log1p(band.z), row, np.nan, np.nan) for row in rows))
 
 
+def _too_rough(stored: Band, z: Array) -> bool:
+    """Whether a line between the stored redshifts may miss by a tenth of the band's width, as at a step."""
+    bends = np.abs(np.diff(astuple(stored)[1:], 2)).max(axis=0)
+    allowed = ((stored.upper - stored.lower) / 20 + 1e-3 * np.abs(stored.median))[1:-1]
+    rough = np.pad(bends / 4 > allowed + 1e-6, 1)
+    after = np.searchsorted(stored.z, z[~np.isin(z, stored.z)])
+    return bool((rough[after - 1] | rough[after]).any())
+
+
 def history(
     run: RunSource, quantity: str | Callable[..., Any], z: ArrayLike | None = None, model: Model | None = None
 ) -> Band:
@@ -113,6 +122,8 @@ def history(
         bands = all_bands(posterior, stored, model)
     if quantity not in bands:
         raise InputError(f"This fit does not determine {quantity}. It has {', '.join(bands)}.")
+    if fitted is None and wanted is not None and _too_rough(all_bands(posterior)[str(quantity)], wanted):
+        raise InputError(f"{quantity} changes too fast there to be interpolated. Pass the model, as model=.")
     return bands[str(quantity)]
 
 
