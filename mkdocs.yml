@@ -11,7 +11,7 @@ watch: [README.md, CHANGELOG.md, CONTRIBUTING.md, src]
 theme:
   name: material
   font: false  # it would come from Google
-  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight, toc.integrate]
 extra_css: [style.css]
 
 markdown_extensions:
@@ -28,6 +28,7 @@ plugins:
             docstring_options: {warnings: false}
             docstring_section_style: list
             heading_level: 2
+            line_length: 100
             members_order: source
             separate_signature: true
             show_root_heading: true
@@ -36,7 +37,7 @@ plugins:
 
 nav:
   - Start:
-      - friedmann: index.md
+      - Overview: index.md
       - Tutorial: tutorial.md
       - which-data.md
   - State a model:

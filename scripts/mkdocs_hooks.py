@@ -8,6 +8,7 @@ import posixpath
 import re
 from pathlib import Path
 
+from cyclopts.docs import generate_markdown_docs
 from latex2mathml.converter import convert
 from markdown.extensions.toc import slugify_unicode
 from mkdocs.structure.files import File
@@ -22,7 +23,11 @@ BESIDE_THE_DOCS = {
     "CONTRIBUTING.md": "contributing.md",
 }
 ORIGINS = {page: name for name, page in BESIDE_THE_DOCS.items()}
-LINK = re.compile(r"```.*?```|`[^`\n]*`|\[([^\[\]]*)\]\((?!https?:|#)([^)#\s]+)(#[^)]*)?\)", re.S)
+CODE = r"```.*?```|`[^`]*`"
+SUBSCRIPT = re.compile(
+    CODE + r"|<!--.*?-->|\]\([^)]*\)|^:::[^\n]*|(?<=\w)_([A-Za-z0-9]+|[Λνℓφ]\d?)", re.M | re.S
+)
+LINK = re.compile(CODE + r"|\[([^\[\]]*)\]\((?!https?:|#)([^)#\s]+)(#[^)]*)?\)", re.S)
 EQUATION = re.compile(r"^```math\n(.*?)^```", re.M | re.S)
 
 
@@ -33,7 +38,7 @@ def on_config(config):
 
 def on_files(files, config):
     texts = {page: (ROOT / name).read_text(encoding="utf-8") for name, page in BESIDE_THE_DOCS.items()}
-    texts["commands.md"] = app.generate_docs(output_format="markdown")
+    texts["commands.md"] = generate_markdown_docs(app, generate_toc=False)
     texts["reference.md"] = "# Python reference\n" + "".join(
         f"\n::: friedmann.{name}\n" for name in sorted(friedmann.__all__, key=str.lower)
     )
@@ -55,6 +60,8 @@ def on_page_markdown(markdown, page, **_):
         target = BESIDE_THE_DOCS.get(target, target.removeprefix("docs/"))
         return f"[{text}]({posixpath.relpath(target, posixpath.dirname(here) or '.')}{anchor})"
 
+    if here != "commands.md":  # its help names parameters with no backticks
+        markdown = SUBSCRIPT.sub(lambda m: f"<sub>{m[1]}</sub>" if m[1] else m[0], markdown)
     return EQUATION.sub(typeset, LINK.sub(relink, markdown))
 
 

@@ -17,7 +17,6 @@ from friedmann.cosmology.standard import DECLARED
 PAGE = Path(__file__).parents[1] / "docs" / "which-data.md"
 TABLE = re.compile(r"(?<=<!-- table: scripts/tabulate_fits.py -->\n\n)(?:\|.*\n)*")
 COLUMNS = {
-    "distances": "Distances",
     "growth": "Growth",
     "horizon": "r_d, θ\\*",
     "compressed": "CMB summaries",
@@ -57,7 +56,7 @@ OWN = {
 
 def cell(model, prediction):
     if model.refusal(prediction) or (prediction in CONDITIONAL and model.refusal("horizon")):
-        return "no"
+        return "**no**"
     if prediction not in CONDITIONAL:
         return "yes"
     problem = fr.define(model, CONDITIONAL[prediction])
@@ -78,14 +77,16 @@ def groups():
 
 
 def table():
-    assert COLUMNS.keys() == PREDICTIONS.keys() - IMPLIED.keys(), "each kind of prediction needs a column"
+    assert COLUMNS.keys() == PREDICTIONS.keys() - {"distances", *IMPLIED}, (
+        "each kind of prediction needs a column"
+    )
     lines = [f"| Model | {' | '.join(COLUMNS.values())} |", "|---" * (len(COLUMNS) + 1) + "|"]
     for title, models in groups().items():
         alike = defaultdict(list)
         for name, model in models.items():
             alike[tuple(cell(model, prediction) for prediction in COLUMNS)].append(name)
         lines.append(f"| **{title}** |" + " |" * len(COLUMNS))
-        for cells in sorted(alike, key=lambda cells: (cells.count("no"), -cells.count("yes"))):
+        for cells in sorted(alike, key=lambda cells: (cells.count("**no**"), -cells.count("yes"))):
             lines.append(f"| {', '.join(alike[cells])} | {' | '.join(cells)} |")
     return "\n".join(lines) + "\n"
 
