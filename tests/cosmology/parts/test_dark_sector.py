@@ -17,6 +17,7 @@ from friedmann.cosmology.parts.dark.part import system_of
 from friedmann.cosmology.parts.dark.species import Medium
 from friedmann.report.text.paragraph import methods_paragraph
 from friedmann.theory import Predictions, SolverOutput
+from friedmann.theory.emulator.summaries import summarise
 from friedmann.theory.solver.calls import Solver
 from friedmann.theory.solver.settings import PowerSettings
 from friedmann.theory.spectra import complete, requests
@@ -245,6 +246,34 @@ def test_the_growth_gives_the_power_of_a_boltzmann_code(name, reference_folder):
     power = np.genfromtxt(reference_folder / "physics/matter_power_response.tsv", names=True, deletechars="")
     expected = np.sqrt(power[name][(power["k"] > 0.05) & (power["k"] < 0.2)].mean())
     assert (growth(twin, z)[0] / growth(ours, z)[0]).item() == pytest.approx(expected, rel=0.003)
+
+
+@pytest.mark.solver
+@pytest.mark.parametrize(
+    "name", ["ide_rho_de", "ide_rho_c", "vacuum_rho_c", "coupled_quintessence", "dark_matter_w"]
+)
+def test_the_growth_without_the_solver_is_the_solver_s(name):
+    """Each over ΛCDM's, since near the horizon and early on both feel the radiation."""
+    (model, values), z = RESPONSES[name], np.array([0, 0.5, 1, 2, 5])
+    ours, theirs = [], []
+    for each, point in ((model, values), ("lcdm", {})):
+        power = fr.matter_power(each, point, k=np.array([0.1]), z=z, of="cold")[:, 0]
+        theirs.append(np.sqrt(power / power[0]))
+        ours.append(growth(universe(each, **point), z)[0][0])
+    assert_allclose(np.divide(*ours), np.divide(*theirs), rtol=1e-3)
+
+
+@pytest.mark.solver
+def test_the_emulator_s_summaries_follow_the_matter_of_recombination():
+    """Of this universe's dark matter, 93% is gone today."""
+    points = {"xi": 0}, {"xi": -0.79, "H0": 75.41, "omega_cdm": 0.008}
+    spectra = [fr.spectrum("interacting", each, LINEAR) for each in points]
+    summaries = [summarise(universe("interacting", **each)) for each in points]
+    lensing = [s.pp[148] / each.amplitudes["lensing 150"] for s, each in zip(spectra, summaries, strict=True)]
+    sigma8 = [
+        s.derived["sigma8"] / each.derived["sigma8"] for s, each in zip(spectra, summaries, strict=True)
+    ]
+    assert_allclose([lensing[1], sigma8[1]], [lensing[0], sigma8[0]], rtol=0.005)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ import numpy as np
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.background import SPEED_OF_LIGHT
 from friedmann.cosmology.models.catalogue import lcdm
+from friedmann.cosmology.parts.dark.part import dark_matter_at_recombination
 from friedmann.cosmology.parts.part import Clustering
 from friedmann.cosmology.parts.primordial import sigma8_from_s8
 from friedmann.theory.predictions import Predictions
@@ -67,6 +68,10 @@ def summarise(predictions: Predictions) -> Summaries:
     equivalent, surface = predictions.values | inputs_of_parts(predictions), predictions.last_scattering
     # Only recombination feels equivalent densities. What comes later goes with the true ones.
     values = equivalent | {name: predictions.values[name] for name in ("omega_b", "omega_cdm")}
+    # The transfer function, and how non-linear the lensing is, go with the matter that there was at first.
+    lost = np.diff(predictions.cold_matter(np.array([0, _REDSHIFTS[-1]])) * np.ones(2))[:, 0]
+    if lost.any():
+        values["omega_cdm"] = dark_matter_at_recombination(predictions)["omega_cdm"]
     structure, early_share, linear = _structure(predictions, values)
     structure = {name: each / _best_fit_structure()[name] for name, each in structure.items()}
     if "S8" in predictions.given:
@@ -93,7 +98,7 @@ def summarise(predictions: Predictions) -> Summaries:
         "Sachs-Wolfe": structure["Sachs-Wolfe"],
         "decay": structure["decay"],
         # These two tell how non-linear the lensing is.
-        "sigma8": sigma8,
+        "sigma8": sigma8 / (1 + lost / values["Omega_m"]),
         "H0": values["H0"],
     }
     amplitudes = {"primary": a_s * np.exp(-2 * (tau - _TAU)), "reionisation": a_s * (tau / _TAU) ** 2}

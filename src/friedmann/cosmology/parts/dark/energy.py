@@ -152,7 +152,7 @@ class FluidProperty(DarkPart):
         return lost_prior(crossing, TESTED_REDSHIFTS, f"{CROSSES}. That fails by z = {{}}", [])
 
     def limits(self, universes: "Background") -> dict[str, Array]:
-        return {CROSSES: state(universes, TESTED_REDSHIFTS).crossing.any(axis=1)}
+        return {CROSSES: np.asarray(state(universes, TESTED_REDSHIFTS).crossing.any(axis=1))}
 
     def species(self, medium: Medium) -> Species:
         return fluid(medium)

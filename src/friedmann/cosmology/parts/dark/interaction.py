@@ -164,7 +164,7 @@ class Interaction(DarkPart, DarkEnergy):
 
     def limits(self, universes: "Background") -> dict[str, Array]:
         z = TESTED_REDSHIFTS if universes.has_radiation else TESTED_REDSHIFTS[:10]
-        return {why: where.any(axis=1) for why, where in self._faults(universes, z).items()}
+        return {why: np.asarray(where.any(axis=1)) for why, where in self._faults(universes, z).items()}
 
     def check(self, universes: "Background") -> list[str]:
         if not needs_perturbations(universes):

@@ -58,8 +58,8 @@ class OwnSpecies(DarkPart):
 
     def _species(self, name: str, medium: Medium, given: dict[str, Any]) -> Species:
         given |= {each: value(medium.universe, each) for each in self.arguments}
-        functions = (each.function for each in (self.equations, self.stress_energy, self.start))
-        return Species(name, self.variables, *functions, given["rho"], given.pop("p"), given)  # type: ignore[call-arg]
+        functions = self.equations.function, self.stress_energy.function, self.start.function
+        return Species(name, self.variables, *functions, given["rho"], given.pop("p"), given)
 
     def check(self, universes: "Background") -> list[str]:
         if universes.given.keys().isdisjoint({"logA", "S8"}):
