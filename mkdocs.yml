@@ -47,10 +47,12 @@ nav:
       - reconstruction.md
       - dark-sector.md
       - thermal-history.md
-      - Distances: distances.md
+      - distances.md
   - Choose data:
       - The catalogue: data.md
       - cmb.md
+      - Shear and P(k): structure.md
+      - Lenses, sirens, candles: candles.md
       - tables.md
       - likelihoods.md
   - Fit and check:

@@ -163,6 +163,7 @@ def chi2_table(groups: Sequence[Sequence[Entry]]) -> Table:
     caption = f"χ² by dataset at the best fits of {_subject(groups)}, with N measurements and k parameters."
     caption += " Gaussian priors count as data." * ("priors" in columns)
     caption += " The tension is the largest of one dataset with the rest." * tense
+    caption += " With CMB spectra it is a lower limit." * (tense and any(run.record.spectra for run in runs))
     header: list[Cell] = ["", *columns, "total", Symbol("N", "N"), Symbol("k", "k"), *["tension"] * tense]
     return Table(caption, header, _rows(groups, cells, len(header) - 1), _label("chi2", groups))
 
