@@ -210,7 +210,7 @@ def _unused_choices(model: Model, chosen: Choices, wanted: Defaults) -> list[str
         for name in model.defaults
         if name not in {*wanted, *chosen}
     ]
-    # A prior on what ΛCDM itself leaves free may be carried from fit to fit. One on an extension may not.
+    # A prior on what ΛCDM itself leaves free may be reused from fit to fit. One on an extension may not.
     harmless = {"H0", *SCALES.parameters, *functions}
     harmless |= {name for name in model.names_of_spectra if standard[name].typical is not None}
     for name in (name for name in chosen if name not in wanted):
