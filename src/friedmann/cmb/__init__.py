@@ -1,1 +1,1 @@
-"""From a model to CMB spectra: the CLASS build, its workers and the emulator."""
+"""A model's spectra and thermal history, at given points."""

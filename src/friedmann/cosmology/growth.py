@@ -166,9 +166,8 @@ def _from_rate(background: Background, x: Array) -> tuple[Array, Array]:
         return background.model.gravity.law(background.some(rows), np.expm1(x))
 
     edges = piece_edges(0, max(x.max(), 0.01), background.breaks)
-    return np.exp(-Antiderivative(rate, edges, 32, _TOLERANCE, fine_grid=background.fine_grid)(x)), rate(
-        None, x
-    )
+    integral = Antiderivative(rate, edges, 32, _TOLERANCE, fine_grid=background.fine_grid)
+    return np.exp(-integral(x)), rate(None, x)
 
 
 def growth_amplitude(background: Background, z: Array) -> Array:

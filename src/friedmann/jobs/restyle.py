@@ -1,11 +1,8 @@
 """Draw finished runs again in another style, with no refit."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from friedmann.errors import InputError
 from friedmann.jobs.grid.settings import listed
@@ -38,20 +35,14 @@ def restyle(
     out = Path(out).expanduser()
     if (out / SUMMARY).exists():
         raise InputError(f"{out} holds a run, whose own figures must stay. Choose another folder.")
-    with tempfile.TemporaryDirectory() as scratch:
-        style: dict[str, Any] = {
-            "parameters": listed(parameters),
-            "width": width,
-            "z_max": z_max,
-            "suffix": format,
-        }
-        files = {out / file.name: file for file in redraw(folders, Path(scratch), **style)}
-        if not overwrite and (taken := [path for path in files if os.path.lexists(path)]):
-            raise InputError(f"{taken[0]} exists. Choose another --out, or --overwrite.")
-        with writing(out):
-            for path, file in files.items():
-                with atomic_path(path) as partial:
-                    shutil.copyfile(file, partial)
+    drawn = redraw(folders, listed(parameters), width, z_max, format)
+    files = {out / name: content for name, content in drawn.items()}
+    if not overwrite and (taken := [path for path in files if os.path.lexists(path)]):
+        raise InputError(f"{taken[0]} exists. Choose another --out, or --overwrite.")
+    with writing(out):
+        for path, content in files.items():
+            with atomic_path(path) as partial:
+                partial.write_bytes(content)
     for name, reason in failed_runs(folders).items():
         console.print(f"FAILED, {name}: {reason}")
     return list(files)

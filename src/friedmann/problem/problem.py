@@ -21,7 +21,8 @@ from friedmann.inference.target import Target
 from friedmann.parameters.priors import Prior
 from friedmann.parameters.space import ParameterSpace
 from friedmann.problem.derived_prior import DerivedPrior
-from friedmann.problem.own_datasets import checked_chi2, is_own
+from friedmann.problem.identities import data_identity
+from friedmann.problem.own_datasets import checked_chi2
 from friedmann.theory import Boltzmann, Predictions, Requirements
 from friedmann.theory.derived import DERIVED, available, ingredients, quantity, required_quantity
 from friedmann.usercode.identity import Identity, identity
@@ -83,8 +84,7 @@ class Problem:
     @property
     def identity(self) -> Identity:
         """Of all that the posterior rests on."""
-        own = [each for each in self.datasets if isinstance(each, Likelihood) or is_own(each)]
-        return identity((self.model, self.space, [each.facts.fingerprint for each in self.datasets], own))
+        return identity((self.model, self.space, [data_identity(each) for each in self.datasets]))
 
     def with_boltzmann(self, boltzmann: Boltzmann) -> "Problem":
         return replace(self, boltzmann=boltzmann)
@@ -212,12 +212,9 @@ class Problem:
 
     def _derived(self, predictions: Predictions) -> dict[str, Array]:
         budget = self._budget(predictions)
-        costly = {"universe", *DERIVED, *(name for part in self.model.parts for name in part.derives)} - {
-            *budget,
-            *predictions.given,
-            *self.model.derived,
-        }
-        own = [name for name in self.model.derived if not costly & set(ingredients(name, self.model))]
+        slow = {"universe", *DERIVED, *(name for part in self.model.parts for name in part.derives)}
+        slow -= {*budget, *predictions.given, *self.model.derived}
+        own = [name for name in self.model.derived if not slow & set(ingredients(name, self.model))]
         columns = {name: quantity(predictions, name) for name in [*budget, *own]}
         return {name: column for name, column in columns.items() if column is not None}
 

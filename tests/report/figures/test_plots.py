@@ -10,7 +10,6 @@ from matplotlib.figure import Figure as Canvas
 
 import friedmann as fr
 from friedmann.datasets.dataset import Metadata, Panel
-from friedmann.report.comparison.redraw import redraw
 from tests.report.examples import folder_of, posterior_of
 
 PLANCK = FlatLambdaCDM(67.36, 0.3153)
@@ -144,7 +143,7 @@ def test_a_corner_plot_takes_derived_parameters_and_a_journals_width(pyplot):
 def test_runs_are_redrawn_with_no_model_and_never_over_themselves(tmp_path):
     model = fr.dark_energy(lambda z, a: (1 + z) ** a, a=fr.Uniform(-1, 1))
     runs = [folder_of(tmp_path / "a", "lcdm", "desi-dr2"), folder_of(tmp_path / "b", model, "desi-dr2")]
-    paths = redraw(runs, tmp_path / "out", parameters=["Omega_m", "a"], width="column", suffix="svg")
+    paths = fr.restyle(*runs, out=tmp_path / "out", parameters=["Omega_m", "a"], width="column", format="svg")
     assert {"corner.svg", "Omega_m-a.svg", "history-w.svg", "data.svg", "table.tex"} <= {
         p.name for p in paths
     }

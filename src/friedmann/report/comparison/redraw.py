@@ -1,5 +1,6 @@
 """The figures and table of finished runs again, in another style, with no refit and no user's code."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,26 +16,18 @@ from friedmann.report.figures.histories import history_csv, history_figure, shar
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
 from friedmann.report.figures.style import render
-from friedmann.report.folder import writing
 from friedmann.report.page import Table
 from friedmann.report.record import Record
 from friedmann.report.tables import chosen_parameters, main_parameters
 from friedmann.report.text.latex import latex_tables
-from friedmann.storage import atomic_path, write_text
 
 _SUFFIXES = ("pdf", "png", "svg")
 
 
 def redraw(
-    folders: Sequence[Path],
-    out: Path,
-    *,
-    parameters: Sequence[str] = (),
-    width: str | None = None,
-    z_max: float | None = None,
-    suffix: str = "pdf",
-) -> list[Path]:
-    """Write every figure of runs or grids, overlaid, into the plain folder `out`. Returns the files."""
+    folders: Sequence[Path], parameters: Sequence[str], width: str | None, z_max: float | None, suffix: str
+) -> dict[str, bytes]:
+    """Every figure and table of runs or grids, overlaid, by the name of its file."""
     if suffix not in _SUFFIXES:
         raise unknown_name("figure format", suffix, _SUFFIXES)
     everything, cells = Overlay.of(folders), with_cells(folders)
@@ -62,11 +55,8 @@ def redraw(
         tables = [block for block in report.headline if isinstance(block, Table)]
         texts["table.tex"] = latex_tables(tables, "" if report.passed else report.verdict, report.all_remarks)
         texts |= {name: report.files[name] for name in ("table.csv", "chi2.csv")}
-    paths = [out / f"{file_name(figure.name)}.{suffix}" for figure in figures]
-    with writing(out):
-        for figure, path in zip(figures, paths, strict=True):
-            with atomic_path(path) as scratch:
-                render(figure, {suffix: scratch})
-        for name, text in texts.items():
-            write_text(out / name, text)
-    return [*paths, *(out / name for name in texts)]
+    files = {}
+    for figure in figures:
+        render(figure, {suffix: (drawing := io.BytesIO())})
+        files[f"{file_name(figure.name)}.{suffix}"] = drawing.getvalue()
+    return files | {name: text.encode() for name, text in texts.items()}
