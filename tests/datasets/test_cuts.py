@@ -163,8 +163,12 @@ def test_every_dataset_is_cut_as_its_rows_say_or_refuses(data_folder, name):
     if not (labels := row_labels(whole)):
         assert whole.facts.points <= 3 or name.startswith("union3")
         return
+    if labels.keys() == {"tracer"}:
+        cut = fr.load_dataset(name, only=labels["tracer"][0])
+        assert cut.measured.tolist() == whole.measured[labels["tracer"] == labels["tracer"][0]].tolist()
+        return
     key = "z" if "z" in labels else "ell"
     limit = max(np.nanquantile(labels[key], 0.3), 30 * (key == "ell"))
     cut = fr.load_dataset(name, **{f"{key}_max": limit + 1e-6})
     assert cut.facts.points == len(cut.measured) == (~(labels[key] > limit)).sum() < whole.facts.points
-    assert key == "ell" or np.isfinite(chi2(cut))
+    assert cut.facts.requirements.solver or np.isfinite(chi2(cut))

@@ -12,6 +12,7 @@ from friedmann.datasets.cmb.cuts import band_labels, with_bands
 from friedmann.datasets.cmb.likelihood import CMBLikelihood
 from friedmann.datasets.dataset import Dataset
 from friedmann.datasets.noise import Noise
+from friedmann.datasets.shear.likelihood import CosmicShear
 from friedmann.datasets.supernovae import Supernovae
 from friedmann.datasets.surveys.profiles import ProfiledClustering
 from friedmann.datasets.surveys.tracers import tracers
@@ -98,6 +99,8 @@ def row_labels(dataset: Any) -> dict[str, Array]:
     """Those of "z", "ell" and "tracer" that a dataset of the catalogue can be cut by."""
     if isinstance(dataset, CMBLikelihood):
         return band_labels(dataset)
+    if isinstance(dataset, CosmicShear):
+        return {"tracer": dataset.quantities}
     name, z = dataset.facts.name, getattr(dataset, "z", np.zeros(1))
     if name in _SPLINES or not np.ptp(z):
         return {}

@@ -90,7 +90,7 @@ class Record:
 
     @property
     def has_shear(self) -> bool:
-        return any(data.name in SHEAR for data in self.data)
+        return any(data.name.partition(":")[0] in SHEAR for data in self.data)
 
     @classmethod
     def of(cls, posterior: Posterior) -> "Record":

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from friedmann.arrays import Array
 from friedmann.errors import InputError
-from friedmann.theory.solver.request import Request, Spectrum
+
+if TYPE_CHECKING:
+    from friedmann.theory.solver.request import Request, Spectrum
 
 FIELDS = ("matter", "cold", "weyl")
 HEATING = "log10_T_AGN"
@@ -35,7 +38,7 @@ def require_range(
     return k, z
 
 
-def at_wavenumbers(request: Request, result: Spectrum, k: Array, field: str) -> Array:
+def at_wavenumbers(request: "Request", result: "Spectrum", k: Array, field: str) -> Array:
     """P of shape (Z, K) at the request's own redshifts, with any non-linear correction that it asked for."""
     from scipy.interpolate import CubicSpline
 
@@ -62,7 +65,7 @@ def at_wavenumbers(request: Request, result: Spectrum, k: Array, field: str) -> 
 class SolvedPower:
     """The calls of a fit, one for each of N universes."""
 
-    results: Sequence[Spectrum]
+    results: Sequence["Spectrum"]
 
     def __call__(self, name: str, k: Array, z: Array) -> Array:
         """The matrix power_NAME, at k of shape (N, Z, K) and z of shape (Z,). It goes on as a power law."""

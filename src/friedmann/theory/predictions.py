@@ -52,7 +52,7 @@ class Predictions(Background):
     def solver_output(self) -> SolverOutput:
         if self.boltzmann is None:
             raise InputError(
-                "CMB spectra need an emulator of CLASS. `fit` trains one; for a Problem that can be called, "
+                "These data need an emulator of CLASS. `fit` trains one; for a Problem that can be called, "
                 "use `friedmann.emulate(problem)`."
             )
         return self.boltzmann(self)

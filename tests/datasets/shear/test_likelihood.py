@@ -41,6 +41,15 @@ def test_the_projection_of_stored_spectra_is_cosmosis(data_folder, point, chi2):
         assert residuals @ residuals == pytest.approx(expected, abs=2e-3)
 
 
+@pytest.mark.parametrize("name", ["des-y3-shear:only=xim", "kids-1000-shear:drop=E1"])
+def test_a_cut_keeps_the_predictions_of_its_rows(data_folder, name):
+    values = COSMOLOGIES["fiducial"] | NUISANCES["fiducial"]
+    universe = predictions_from(stored_at(data_folder, "fiducial")[1], OUTPUTS, values)
+    cut, whole = fr.load_dataset(name), fr.load_dataset(name.partition(":")[0])
+    assert (cut.predict(universe) == whole.predict(universe)[:, np.isin(whole.rows, cut.rows)]).all()
+    assert len(cut.rows) == (60 if "kids" in name else 89)
+
+
 @pytest.mark.solver
 @pytest.mark.parametrize("point", COSMOLOGIES)
 def test_so_is_that_of_our_own_spectra(data_folder, point):
@@ -138,6 +147,7 @@ def test_the_priors_are_the_surveys_without_the_cmb_and_planck_s_with_it():
         ("lcdm", "des-y3-shear", {"priors": {"log10_T_AGN": (7, 9)}}, "must lie in"),
         ("lcdm", "des-y3-shear", {"fixed": {"dz_des1": 0.3}}, "must lie in"),
         ("lcdm", "des-y3-shear:z_min=0.1", {}, "cannot be cut"),
+        ("interacting", "des-y3-shear:drop=xip", {}, "Leave out the cut"),
     ],
 )
 def test_refusals(model, data, keywords, words):

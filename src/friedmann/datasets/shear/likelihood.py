@@ -83,6 +83,8 @@ class CosmicShear(GaussianData):
         reason = f"HMcode's non-linear spectrum does not hold for {model.name}"
         if self.survey == "kids":
             raise InputError(f"{reason}, and {self.source.name} has no linear scales. Use des-y3-shear.")
+        if ":" in self.source.name:
+            raise InputError(f"{reason}, so DES has only its linear scales. Leave out the cut.")
         remark = f"{reason}, so DES is cut to its linear scales. To compare ΛCDM, fit it to {LINEAR}."
         citations = (*self.source.citations, *LINEAR_CITATIONS)
         return des(Provenance(LINEAR, self.source.objects, citations, (remark,), LINEAR_TITLE))
@@ -144,7 +146,9 @@ class CosmicShear(GaussianData):
 def _survey(source: Provenance, survey: str, rows: Array, nonlinear: bool = True) -> CosmicShear:
     places = rows + 400 * (survey == "kids")
     noise = correlated_noise(tables()["covariance"][np.ix_(places, places)], source.name)
-    quantities = np.array(["xi+", "xi-", "E_n"])[places // 200]
+    quantities = np.array(
+        [f"E{row % 5 + 1}" if survey == "kids" else ("xip", "xim")[row // 200] for row in rows]
+    )
     measured = tables()["measured"][places]
     return CosmicShear(source, np.zeros(len(rows)), measured, noise, quantities, survey, rows, nonlinear)
 

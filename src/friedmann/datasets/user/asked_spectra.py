@@ -12,7 +12,6 @@ from friedmann.storage import fingerprint
 from friedmann.theory import SPECTRUM_NAMES, Predictions, Windows
 from friedmann.theory.emulator.power import Power, PowerOutput
 from friedmann.theory.power import FIELDS, require_range
-from friedmann.theory.spectra import complete
 from friedmann.theory.universe import PowerRequest
 
 # The order of magnitude of each spectrum, for errors and for trying a likelihood before CLASS has run.
@@ -50,6 +49,8 @@ def single_multipoles(name: str, ell: Array) -> Windows:
 
 @cache
 def typical_universe() -> Predictions:
+    from friedmann.theory.spectra import complete
+
     return Predictions(lcdm, complete(lcdm, {}))
 
 

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.background import SPEED_OF_LIGHT
-from friedmann.theory.emulator.summaries import SIGMA8, summarise
 from friedmann.theory.power import HEATINGS, REDSHIFTS, SolvedPower
 from friedmann.theory.predictions import Predictions
-from friedmann.theory.solver.request import Spectrum
 from friedmann.theory.solver.settings import PowerSettings, Settings
+
+if TYPE_CHECKING:
+    from friedmann.theory.solver.request import Spectrum
 
 # A matrix of native/power.c by its name, at k of shape (N, Z, K) in 1/Mpc and z of shape (Z,).
 Power: TypeAlias = Callable[[str, Array, Array], Array]
@@ -21,6 +22,9 @@ Power: TypeAlias = Callable[[str, Array, Array], Array]
 
 def rough_power(predictions: Predictions, k: Array, z: Array, nonlinear: bool = False) -> Array:
     """ln P of matter, to about 15% near ΛCDM. The non-linear factor is a fit to HMcode there."""
+    # Every fit imports the catalogue of data, and few need the solver.
+    from friedmann.theory.emulator.summaries import SIGMA8, summarise
+
     summaries = summarise(predictions)
     assert summaries.linear is not None
     variance = summaries.linear(k, z) * (SIGMA8 * summaries.derived["sigma8"][:, None, None]) ** 2
@@ -84,7 +88,7 @@ class PowerOutput:
             return self.estimate(predictions)
         return self.measure(partial(rough_matrix, predictions), predictions)
 
-    def encode(self, results: Sequence[Spectrum], predictions: Predictions) -> Array:
+    def encode(self, results: Sequence["Spectrum"], predictions: Predictions) -> Array:
         return np.asarray(
             (self.measure(SolvedPower(results), predictions) - self.rough(predictions)) / self.errors
         )
