@@ -31,6 +31,13 @@ def start_of_growth(furthest: float) -> float:
     return max(_START, furthest + _HEAD_START)
 
 
+def _steps(x: Array) -> tuple[Array, Array]:
+    """ln(1+z) in quarter steps from the start of growth to today, and the whole steps before each x."""
+    whole = np.unique([*(start_of_growth(x.max()) * _GRID), *x])[::-1]
+    quarters = np.interp(np.arange(4 * len(whole) - 3) / 4, np.arange(len(whole)), whole)
+    return quarters, len(whole) - 1 - np.searchsorted(whole[::-1], x)
+
+
 def _clustering(background: Background, one_plus_z: Array, rate: Array) -> Array:
     """ρa³ of the matter that clusters. Neutrinos stream out of all but the largest scales."""
     values, cold = background.values, background.cold_matter(one_plus_z - 1)
@@ -73,9 +80,8 @@ def _from_mu(background: Background, x: Array, k: float) -> tuple[Array, Array, 
 
     The two coefficients are integrated first, steps and all. Leapfrogs on two grids are then extrapolated.
     """
-    start = start_of_growth(x.max())
-    coarse = np.unique([*(start * _GRID), *x])[::-1]
-    grid = np.interp(np.arange(4 * len(coarse) - 3) / 4, np.arange(len(coarse)), coarse)
+    grid, nodes = _steps(x)
+    start = grid[0]
 
     def drift(rows: Array | None, x: Array) -> Array:
         return np.asarray(np.exp(2 * x) / background.some(rows).e(np.expm1(x)))
@@ -94,10 +100,7 @@ def _from_mu(background: Background, x: Array, k: float) -> tuple[Array, Array, 
     friction, pull = np.log(first / next_) / 0.01, first * kick(None, np.array([start]))[:, 0]
     momentum = _growing_rate(friction, pull) / first
     fine, rough = _leapfrog(drifts, kicks, momentum)[:, ::2], _leapfrog(drifts[::2], kicks[::2], momentum)
-    nodes = len(coarse) - 1 - np.searchsorted(coarse[::-1], x)
-    contrast, momenta = ((4 * fine[:, nodes] / fine[0, -1] - rough[:, nodes] / rough[0, -1]) / 3).transpose(
-        0, 2, 1
-    )
+    contrast, momenta = (4 * fine[:, nodes] / fine[0, -1] - rough[:, nodes] / rough[0, -1]).swapaxes(1, 2) / 3
     return contrast, momenta * drift(None, x) / contrast, (4 * fine[0, -1] - rough[0, -1])[:, None] / 3
 
 
@@ -106,8 +109,7 @@ def _two_fluids(background: Background, x: Array, k: float) -> tuple[Array, ...]
 
     Baryons and dark matter are followed by Runge-Kutta, with it and without, so that errors cancel.
     """
-    coarse = np.unique([*(start_of_growth(x.max()) * _GRID), *x])[::-1]
-    grid = np.interp(np.arange(4 * len(coarse) - 3) / 4, np.arange(len(coarse)), coarse)
+    grid, nodes = _steps(x)
     z, one_plus_z = np.expm1(grid), np.exp(grid)
     if (own := background.clustering(z)) is None:
         return tuple(np.ones((3, 1, 1)))
@@ -136,7 +138,7 @@ def _two_fluids(background: Background, x: Array, k: float) -> tuple[Array, ...]
         k2 = slope(node + 1, state + step / 2 * k1)
         k3 = slope(node + 1, state + step / 2 * k2)
         states.append(state + step / 6 * (k1 + 2 * (k2 + k3) + slope(node + 2, state + step * k3)))
-    nodes = np.append(len(coarse) - 1 - np.searchsorted(coarse[::-1], x), len(coarse) - 1)
+    nodes = np.append(nodes, len(grid) // 4)
     (b, c, p_b, p_c), dark = np.array(states)[2 * nodes].transpose(1, 2, 3, 0), dark[:, 4 * nodes]
     contrast, momenta = np.divide(*(b + dark * (c - b))), np.divide(*(p_b + dark * (p_c - p_b)))
     return contrast[:, :-1] / contrast[:, -1:], (momenta / contrast)[:, :-1], contrast[:, -1:]
@@ -175,12 +177,8 @@ def growth_amplitude(background: Background, z: Array) -> Array:
     factor, rate = growth(background, z)
     if not background.has_radiation:
         return np.asarray(factor * rate)
-    return np.asarray(
-        factor
-        * rate
-        * background.values["Omega_m"][:, None]
-        / _clustering(background, np.ones(1), np.ones(1))
-    )
+    share = _clustering(background, np.ones(1), np.ones(1)) / background.values["Omega_m"][:, None]
+    return np.asarray(factor * rate / share)
 
 
 def growth(background: Background, z: Array) -> tuple[Array, Array]:

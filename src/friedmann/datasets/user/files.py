@@ -130,8 +130,8 @@ def _dataset(columns: Columns, matrix: Matrix | None) -> TableData:
     labels = sense.names(columns, found.rows) if columns.kind == "supernovae" else []
     remarks = [*table.remarks, *sense.repeats(columns, found, labels)]
     if columns.assumed:
-        places = ", ".join(f"{role} = {column + 1}" for role, column in columns.assumed.items())
-        remarks.append(f"{table.name} has no header. Its columns were read as {places}.")
+        roles = ", ".join(f"{role} = {column + 1}" for role, column in columns.assumed.items())
+        remarks.append(f"{table.name} has no header. Its columns were read as {roles}.")
     given: dict[str, Any] = {"covariance": covariance(columns, found, origin, matrix)}
     given["sigma"] = found.sigma if given["covariance"] is None else None
     build: Any = hubble_data

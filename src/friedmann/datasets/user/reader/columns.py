@@ -43,7 +43,7 @@ class Columns:
     Attributes:
         used: For each column that has been taken, the words that say as what.
         notes: What else went into the measurements.
-        assumed: The roles that were given to columns by their places alone.
+        assumed: The roles that were given to columns by their order alone.
     """
 
     table: DataTable
