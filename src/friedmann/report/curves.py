@@ -96,7 +96,8 @@ def redshifts(z_max: float, z_min: float = 0.0) -> Array:
     """Evenly in ln(1+z)."""
     if not -1 < z_min < z_max < np.inf:
         raise InputError(f"Redshifts must have −1 < z_min < z_max, and {z_min:g} to {z_max:g} do not.")
-    return np.asarray(np.expm1(np.linspace(*np.log1p([z_min, z_max]), _REDSHIFTS * (1 + (z_max > 10)))))
+    count = _REDSHIFTS * (1 + (z_max > 10))
+    return np.asarray(np.expm1(np.linspace(np.log1p(z_min), np.log1p(z_max), count)))
 
 
 def covering_redshift(universes: Predictions, z_data: float) -> float:

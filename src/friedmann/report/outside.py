@@ -186,7 +186,7 @@ def _posterior(
             sizes.append(chain.getEffectiveSamples(number))
     if not ranges:
         raise InputError(f"The chain {title} has no sampled parameter that varies.")
-    fixed = {}
+    fixed: dict[str, float] = {}
     for each, value in constants.items():
         name, convert = _ours(each, value, names)
         fixed |= {name: float(convert(value))} if name in DECLARED.keys() - samples.keys() else {}

@@ -13,7 +13,15 @@ from friedmann.inference.prior_limits import prior_limits
 from friedmann.inference.samplers import exact, mocks
 from friedmann.inference.target import Target
 from friedmann.inference.weights import effective_size, normalised
-from friedmann.jobs.mocks.noise import AnyNoise, MockNoise, NoiseFree, excess, mock_noises, response_of
+from friedmann.jobs.mocks.noise import (
+    AnyNoise,
+    BandNoise,
+    MockNoise,
+    NoiseFree,
+    excess,
+    mock_noises,
+    response_of,
+)
 from friedmann.problem.problem import Problem
 from friedmann.problem.solve import assess_region
 from friedmann.progress import progress
@@ -143,6 +151,18 @@ def forecast_surveys(problem: Problem, surveys: int, truth: Array, count: int, s
     return Forecast(fiducial, means, widths, dict(zip(names, fisher.tolist(), strict=True)), posterior)
 
 
+def _least_on_data(problem: Problem, fit: Posterior, cloud: Array, noises: Sequence[AnyNoise]) -> float:
+    """Up to a constant. What the mocks' variables leave out of χ² is taken at the full fit's best point."""
+    best = problem.space.points(fit.best_fit or {})
+    noises = [
+        BandNoise(each.dataset, problem, best[0]) if isinstance(each, BandNoise) else each for each in noises
+    ]
+    observed = np.concatenate([noise.observed for noise in noises])
+    (least,) = mocks.least_chi2(problem.space, response_of(problem, noises), cloud, observed[None])
+    inexact = (noise for noise in noises if not isinstance(noise, MockNoise))
+    return float(least + sum(excess(noise, problem.predictions(best)) for noise in inexact))
+
+
 def mock_significance(
     problems: tuple[Problem, Problem], fits: tuple[Posterior, Posterior], count: int, seed: int
 ) -> Significance:
@@ -150,7 +170,6 @@ def mock_significance(
     null, rival = problems
     assert fits[0].best_fit is not None
     noises = mock_noises(null, null.space.points(fits[0].best_fit)[0])
-    observed = np.concatenate([noise.observed for noise in noises])
     rng, minima = np.random.default_rng(seed), []
     # The rival fits the mocks away from its posterior on the data, so any emulator is tested there afresh.
     ready = prepare(replace(rival, datasets=tuple(map(NoiseFree, noises)), boltzmann=None))
@@ -161,23 +180,18 @@ def mock_significance(
         for problem, fit in zip(on_mocks, fits, strict=True)
     ]
 
-    def differences(problems: Sequence[Problem], data: Array) -> Array:
-        null_chi2, rival_chi2 = (
-            mocks.least_chi2(problem.space, response_of(problem, noises), cloud, data)
-            for problem, cloud in zip(problems, clouds, strict=True)
-        )
-        return np.asarray(rival_chi2 - null_chi2)
-
     with progress("Fitting mocks", count) as advance:
         for rows in blocks(count, 2048):
-            minima.append(differences(on_mocks, rng.standard_normal((rows.stop - rows.start, len(observed)))))
-            advance(len(minima[-1]))
+            data = rng.standard_normal((rows.stop - rows.start, sum(len(each.observed) for each in noises)))
+            null_chi2, rival_chi2 = (
+                mocks.least_chi2(problem.space, response_of(problem, noises), cloud, data)
+                for problem, cloud in zip(on_mocks, clouds, strict=True)
+            )
+            minima.append(rival_chi2 - null_chi2)
+            advance(len(data))
     # The data go through the same search as the mocks, which keeps the p-value fair whatever it misses.
-    delta = float(differences(problems, observed[None])[0])
-    fitted = (fits[1].chi2_min or 0) - (fits[0].chi2_min or 0)
-    for sign, problem, fit in zip((-1, 1), problems, fits, strict=True):
-        best = problem.predictions(problem.space.points(fit.best_fit or {}))
-        delta += sign * sum(excess(noise, best) for noise in noises if not isinstance(noise, MockNoise))
+    found = [_least_on_data(*each, noises) for each in zip(problems, fits, clouds, strict=True)]
+    delta, fitted = found[1] - found[0], (fits[1].chi2_min or 0) - (fits[0].chi2_min or 0)
     detail = f"On the data, the mocks' search gives Δχ² = {delta:z.3f}, and the two full fits {fitted:z.3f}."
     allowed = _SAME_MINIMUM + 6 * max(noise.error for noise in noises) * (abs(fitted) + 1) ** 0.5
     checks.append(Check("minima found", abs(delta - fitted) < allowed, detail))

@@ -84,9 +84,9 @@ def model_difference(first: Posterior, second: Posterior) -> str:
         return f"they are of {ours.model} and {theirs.model}"
     if outside:
         # Only their parameters can tell. Codes differ in what they fix, as N_eff at 3.044 or 3.046.
-        for one, other in ((first, second), (second, first)):
-            free = {*one.sampled, *(n for n in one.parameters if n == "Omega_k" or Record.of(one).outside)}
-            for name in sorted({"w0", "wa", "Omega_k", *one.fixed} & {*other.sampled} - free):
+        for fit, partner in ((first, second), (second, first)):
+            free = {*fit.sampled, *(n for n in fit.parameters if n == "Omega_k" or Record.of(fit).outside)}
+            for name in sorted({"w0", "wa", "Omega_k", *fit.fixed} & {*partner.sampled} - free):
                 return f"{name} is free in only one"
         return ""
     if ours.description != theirs.description or stamps_differ(ours.stamp, theirs.stamp):

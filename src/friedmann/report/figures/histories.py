@@ -223,8 +223,8 @@ def draw_statefinder(results: Overlay, bands: Sequence[Mapping[str, Band]], x: s
         path = np.where(abs(across.median) < _RANGES[x][2], across.median, np.nan), up.median
         axes.plot(*path, **style)
         now, middle = (abs(up.z[:-1] - z).argmin() for z in (0, 0.5))
-        errors = ([[b.median[now] - b.lower[now]], [b.upper[now] - b.median[now]]] for b in (up, across))
-        axes.errorbar(path[0][now], path[1][now], *errors, "o", color=style["color"], linewidth=0.7)
+        dy, dx = ([[b.median[now] - b.lower[now]], [b.upper[now] - b.median[now]]] for b in (up, across))
+        axes.errorbar(path[0][now], path[1][now], dy, dx, "o", color=style["color"], linewidth=0.7)
         head, tail = np.array(path)[:, middle : middle + 2].T
         if np.hypot(*(head - tail)) > 1e-4:
             arrow = {"arrowstyle": "-|>", "color": style["color"], "shrinkA": 0, "shrinkB": 0}

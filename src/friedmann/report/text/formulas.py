@@ -15,7 +15,9 @@ from friedmann.report.text.cells import latex_text
 _UPRIGHT = {"ln", "log", "exp", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sqrt", "CDM"}
 _SIGNS = COMMANDS | {"−": "-", "∝": r"\propto", "Ḣ": r"\dot{H}", "′": "{}'", "*": r"\,"}
 _SIGNS |= {"log₁₀": r"\log_{10}"}
-_TOKEN = re.compile(r"Λ_s|log₁₀|(?:[A-Za-z][A-Za-z0-9]*|[Α-ω])(?:_[A-Za-z0-9Α-ω]+)*|[⁰¹²³⁴-⁹⁻]+|[₀-₉]+|.")
+_NAME = r"Λ_s|log₁₀|σ8|(?:[A-Za-z][A-Za-z0-9]*|[Α-ω])(?:_[A-Za-z0-9Α-ω]+)*"
+_TOKEN = re.compile(_NAME + r"|[0-9.]+|[⁰¹²³⁴-⁹⁻]+|[₀-₉]+|.")
+_WORDS = re.compile(r"[aAI]|[0-9. ]+")
 _POWER = re.compile(r"\^(?:\(((?:[^()^]|\([^()^]*\))+)\)|([-−]?[\d.]*\w+))(?![\w(^])")
 
 
@@ -25,7 +27,7 @@ def _token(token: str, labels: Mapping[str, str]) -> str:
         return f"{{{latex}}}"
     if token in _UPRIGHT:
         return rf"\mathop{{\mathrm{{{token}}}}}\nolimits" if token.islower() else rf"\mathrm{{{token}}}"
-    if token in _SIGNS or re.fullmatch(r"[-+=<>/()\[\].,0-9 ]", token):
+    if token in _SIGNS or re.fullmatch(r"[-+=<>/()\[\], ]|[0-9.]+", token):
         return _SIGNS.get(token, token)
     if re.fullmatch("[⁰¹²³⁴-⁹⁻]+|[₀-₉]+", token):
         digits = unicodedata.normalize("NFKC", token).replace("−", "-")
@@ -63,6 +65,6 @@ def typeset(text: str, labels: Mapping[str, str]) -> str:
     for clause in re.split(r"(?<=[.,:;]) ", text):
         for mathematical, words in groupby(clause.split(), is_mathematics):
             body = (run := " ".join(words)).rstrip(".,:;")
-            formula = _mathematics(body, labels) if mathematical and body not in ("a", "A", "I") else ""
+            formula = _mathematics(body, labels) if mathematical and not _WORDS.fullmatch(body) else ""
             pieces.append(f"${' '.join(formula.split())}${run[len(body) :]}" if formula else latex_text(run))
     return " ".join(pieces)
