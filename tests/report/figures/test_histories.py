@@ -137,3 +137,8 @@ def test_the_figures_reach_into_the_future(own, fitted):
     w = posterior["w0"].median
     assert_allclose(s, 1 + w, atol=0.01)
     assert r[0] == pytest.approx(1 + 4.5 * w * (1 + w), abs=0.04)
+
+
+def test_a_models_own_j0_keeps_its_meaning_with_early_data():
+    model = fr.dark_energy(j0=fr.Uniform(-1, 1))(lambda z, j0: (1 + z) ** j0)
+    assert "j0" in fr.define(model, ["desi-dr2", "bbn"]).names
