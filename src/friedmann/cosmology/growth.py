@@ -10,6 +10,7 @@ from friedmann.errors import InputError
 _START, _HEAD_START = 4.6, 2.5  # in ln(1+z)
 _GRID = np.linspace(0, 1, 25) ** 1.5
 _TOLERANCE = 3e-6
+_FINEST = 64  # parts of a step
 _WAVENUMBER = 0.15  # h/Mpc, typical of σ8
 TYPICAL_K = np.array([0.1])  # the same in 1/Mpc
 # Gauss's rule for the mean over ln k that gives σ8² in Planck's ΛCDM: k in h/Mpc, and weights.
@@ -31,11 +32,11 @@ def start_of_growth(furthest: float) -> float:
     return max(_START, furthest + _HEAD_START)
 
 
-def _steps(x: Array) -> tuple[Array, Array]:
-    """ln(1+z) in quarter steps from the start of growth to today, and the whole steps before each x."""
+def _steps(x: Array, parts: int = 4) -> tuple[Array, Array]:
+    """ln(1+z) in parts of steps from the start of growth to today, and the whole steps before each x."""
     whole = np.unique([*(start_of_growth(x.max()) * _GRID), *x])[::-1]
-    quarters = np.interp(np.arange(4 * len(whole) - 3) / 4, np.arange(len(whole)), whole)
-    return quarters, len(whole) - 1 - np.searchsorted(whole[::-1], x)
+    grid = np.interp(np.arange(parts * (len(whole) - 1) + 1) / parts, np.arange(len(whole)), whole)
+    return grid, len(whole) - 1 - np.searchsorted(whole[::-1], x)
 
 
 def _clustering(background: Background, one_plus_z: Array, rate: Array) -> Array:
@@ -104,12 +105,13 @@ def _from_mu(background: Background, x: Array, k: float) -> tuple[Array, Array, 
     return contrast, momenta * drift(None, x) / contrast, (4 * fine[0, -1] - rough[0, -1])[:, None] / 3
 
 
-def _two_fluids(background: Background, x: Array, k: float) -> tuple[Array, ...]:
+def _two_fluids(background: Background, x: Array, k: float, parts: int = 4) -> tuple[Array, ...]:
     """The factors on what `_from_mu` gives, where dark matter has a `Clustering` of its own.
 
     Baryons and dark matter are followed by Runge-Kutta, with it and without, so that errors cancel.
+    Where the coupling jumps, the steps are cut finer.
     """
-    grid, nodes = _steps(x)
+    grid, nodes = _steps(x, parts)
     z, one_plus_z = np.expm1(grid), np.exp(grid)
     if (own := background.clustering(z)) is None:
         return tuple(np.ones((3, 1, 1)))
@@ -138,10 +140,16 @@ def _two_fluids(background: Background, x: Array, k: float) -> tuple[Array, ...]
         k2 = slope(node + 1, state + step / 2 * k1)
         k3 = slope(node + 1, state + step / 2 * k2)
         states.append(state + step / 6 * (k1 + 2 * (k2 + k3) + slope(node + 2, state + step * k3)))
-    nodes = np.append(nodes, len(grid) // 4)
-    (b, c, p_b, p_c), dark = np.array(states)[2 * nodes].transpose(1, 2, 3, 0), dark[:, 4 * nodes]
+    nodes = np.append(parts * nodes, len(grid) - 1)
+    (b, c, p_b, p_c), dark = np.array(states)[nodes // 2].transpose(1, 2, 3, 0), dark[:, nodes]
     contrast, momenta = np.divide(*(b + dark * (c - b))), np.divide(*(p_b + dark * (p_c - p_b)))
-    return contrast[:, :-1] / contrast[:, -1:], (momenta / contrast)[:, :-1], contrast[:, -1:]
+    factors = contrast[:, :-1] / contrast[:, -1:], (momenta / contrast)[:, :-1], contrast[:, -1:]
+    change = abs(np.diff(own.compression + own.dilution + own.friction + 0 * rate))
+    jumps = (change[:, 1:-1] > 1e-3 + 4 * (change[:, :-2] + change[:, 2:])).any(axis=1)
+    if parts < _FINEST and jumps.any():
+        for factor, finer in zip(factors, _two_fluids(background[jumps], x, k, _FINEST), strict=True):
+            factor[jumps] = finer
+    return factors
 
 
 def _one_scale(background: Background, x: Array, k: float) -> tuple[Array, ...]:

@@ -340,3 +340,20 @@ def test_the_methods_paragraph_states_the_form_of_delta_q(data_folder):
     paragraph = methods_paragraph([fr.fit(model, "gold-2018", fixed={"Omega_m": 0.3})])
     assert "leaves out the perturbation of H" in paragraph
     assert "Gavela2010" in paragraph
+
+
+@pytest.mark.parametrize("z_start", [0.83, 1.0, 1.37])
+def test_growth_follows_a_transfer_that_starts_suddenly(z_start):
+    ours = late(LCDM.with_interaction(lambda z, E, rho_de: -0.5 * E * rho_de * (z < z_start)))
+    z = np.array([2, 0.5, 0])
+
+    def slope(log_a, state):
+        z = np.expm1([-log_a])
+        matter, rate = ours.cold_matter(z).item(), ours.e(z).item() * np.exp(log_a)
+        return [matter * state[1] / (np.exp(log_a) * rate), 1.5 * state[0] / rate]
+
+    early = ours.cold_matter(np.array([999.0])).item()
+    first = [early * 1e-3, np.sqrt(early) * 1e-3**1.5]
+    excess = solve_ivp(slope, np.log([1e-3, 1]), first, t_eval=-np.log1p(z), rtol=1e-8, atol=0).y[0]
+    contrast = excess / ours.cold_matter(z)[0]
+    assert_allclose(growth(ours, z)[0][0], contrast / contrast[-1], rtol=2e-4)

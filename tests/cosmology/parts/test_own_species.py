@@ -109,3 +109,13 @@ def test_a_density_with_a_step_and_shear_conserves_in_curved_space():
         {"Omega_k": 0.05},
     )
     assert len(request.tables["species_terms"]) > 10
+
+
+def test_a_pole_between_the_table_s_nodes_is_refused():
+    (failure,) = requests(radiation("Gamma / a", "Gamma / (a - 0.6)"), {})
+    assert "pole near z = 0.66" in failure.reason
+
+
+def test_equations_for_a_constant_w_are_refused_where_it_varies():
+    with pytest.raises(fr.InputError, match="do not conserve"):
+        requests(with_example("cpl", "exchange", Gamma=0), {"w0": -0.9, "wa": 0.2})

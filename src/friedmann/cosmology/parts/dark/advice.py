@@ -26,10 +26,11 @@ def _ends(column: Array) -> tuple[float, float]:
 def _cuts(column: Array, bad: Array, good: Array) -> Iterator[tuple[Array, float, float]]:
     """The draws that stay below, and above, all the bad ones, with their range."""
     low, high = _ends(column)
+    margin = (high - low) / 20  # the region may reach beyond its draws
     if (kept := good & (column < column[bad].min())).any():
-        yield kept, low, _roundest(column[kept].max(), column[bad].min())
+        yield kept, low, _roundest(column[kept].max() - margin, column[bad].min())
     if (kept := good & (column > column[bad].max())).any():
-        yield kept, _roundest(column[bad].max(), column[kept].min()), high
+        yield kept, _roundest(column[bad].max(), column[kept].min() + margin), high
 
 
 def avoiding(bad: Array, draws: Mapping[str, Array]) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from friedmann.arrays import Array
-from friedmann.cosmology.parts.dark.part import DarkPart, needs_perturbations
+from friedmann.cosmology.parts.dark.part import DarkPart, at_stake
 from friedmann.cosmology.parts.dark.species import DARK_ENERGY, Medium, Species, equation_of_state, nothing
 from friedmann.cosmology.parts.dark_energy import REDSHIFTS, DarkEnergy
 from friedmann.cosmology.parts.field import ScalarField
@@ -148,7 +148,7 @@ class FluidProperty(DarkPart):
         return super().refusal(prediction, model)
 
     def check(self, universes: "Background") -> list[str]:
-        crossing = state(universes, TESTED_REDSHIFTS).crossing & needs_perturbations(universes)
+        crossing = state(universes, TESTED_REDSHIFTS).crossing & at_stake(universes)[:, None]
         return lost_prior(crossing, TESTED_REDSHIFTS, f"{CROSSES}. That fails by z = {{}}", [])
 
     def limits(self, universes: "Background") -> dict[str, Array]:
@@ -192,7 +192,7 @@ class MomentumExchange(FluidProperty):
     citations = ("Asghari2019",)
 
     def check(self, universes: "Background") -> list[str]:
-        unstable = self._unstable(universes)[:, None] & needs_perturbations(universes)
+        unstable = (self._unstable(universes) & at_stake(universes))[:, None]
         return [*super().check(universes), *lost_prior(unstable, np.zeros(1), f"{_PHANTOM}. It is so", [])]
 
     def _unstable(self, universes: "Background") -> Array:

@@ -15,9 +15,9 @@ from friedmann.cosmology.parts.dark.advice import avoiding
 from friedmann.cosmology.parts.dark.energy import CROSSES, TESTED_REDSHIFTS, State
 from friedmann.cosmology.parts.dark.part import (
     DarkPart,
+    at_stake,
     dark_matter_at_recombination,
     exchange_outline,
-    needs_perturbations,
     with_baryons,
 )
 from friedmann.cosmology.parts.dark.species import DARK_ENERGY, EARLIEST, Medium, Species, equation_of_state
@@ -167,11 +167,9 @@ class Interaction(DarkPart, DarkEnergy):
         return {why: np.asarray(where.any(axis=1)) for why, where in self._faults(universes, z).items()}
 
     def check(self, universes: "Background") -> list[str]:
-        if not needs_perturbations(universes):
+        if not (possible := at_stake(universes)).any():
             return []
         limits = self.limits(universes)
-        # Where dark energy is negative today, the data leave no doubt. ΛCDM loses that part of the prior too.
-        possible = universes.values["Omega_de"] > 0
         if (doomed := limits.get(_DOOM, ~possible)[possible]).mean() > _NOTABLE:
             raise InputError(
                 f"{_DOOM}, as it does in {doomed.mean():.0%} of the prior of {universes.model.name}. "

@@ -119,3 +119,8 @@ def exchange_outline(universes: "Background") -> dict[str, Array]:
 def needs_perturbations(universes: "Background") -> bool:
     """Whether these are the universes of a fit to spectra or to growth."""
     return not universes.given.keys().isdisjoint({"logA", "S8", "sigma8"})
+
+
+def at_stake(universes: "Background") -> Array:
+    """Those whose perturbations matter. No data allow a dark energy that is negative today, in any model."""
+    return np.asarray((universes.values["Omega_de"] > 0) & needs_perturbations(universes))
