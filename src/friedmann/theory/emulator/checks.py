@@ -196,7 +196,7 @@ class Verifier:
         share, limits = 1 - within_limits(spread).mean(), beyond_limits(spread)
         shift = -np.log(max(1 - share, 1 / len(spread)))
         detail = (
-            f"About {share:.1%} of the posterior would lie beyond them, which lowers ln Z by {shift:.2f}."
+            f"About {share:.1%} of the posterior would lie beyond them, which lowers ln Z by {shift:z.2f}."
         )
         if share <= _NEGLIGIBLE:
             return Check(name, True, detail)
