@@ -21,7 +21,8 @@ COLUMNS = {
     "horizon": "r_d, θ\\*",
     "compressed": "CMB summaries",
     "abundances": "BBN",
-    "spectra": "CMB spectra",
+    "spectra": "CMB spectra, linear P(k)",
+    "nonlinear": "Non-linear shear",
 }
 # These need the sound horizon too, and test what they assume of H(z) on the model's own.
 CONDITIONAL = {"compressed": "planck-early", "abundances": "bbn"}
@@ -77,7 +78,7 @@ def groups():
 
 
 def table():
-    assert COLUMNS.keys() == PREDICTIONS.keys() - {"distances", *IMPLIED}, (
+    assert COLUMNS.keys() >= PREDICTIONS.keys() - {"distances", *IMPLIED}, (
         "each kind of prediction needs a column"
     )
     lines = [f"| Model | {' | '.join(COLUMNS.values())} |", "|---" * (len(COLUMNS) + 1) + "|"]

@@ -127,6 +127,8 @@ def _forecast(problem: Problem, settings: ForecastSettings) -> Outcome[Forecast]
     if not problem.names:
         raise InputError("Every parameter is fixed, so there is nothing to forecast.")
     simulable(problem.datasets)
+    if problem.requirements.solver:
+        raise InputError("A forecast cannot include data that need CLASS, as P(k) does. Leave those out.")
     truth, problem = fiducial_point(problem, settings.set), checked(problem)
     surveys = len(settings.survey) + (settings.redshifts is not None)
     result = forecast_surveys(problem, surveys, truth, settings.mocks, settings.seed)

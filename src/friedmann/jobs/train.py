@@ -76,6 +76,7 @@ def _train(subject: Subject, settings: TrainSettings) -> Outcome[Trained]:
         design, subject, name = Design.of(subject.data, priors), checked(subject), subject.model.name
         built_in = model_setting(subject.model, [*subject.names, *subject.space.fixed]) == {"model": name}
         signed = signature(subject.model, subject.space)
+    method.require(subject.target)
     started = time.perf_counter()
     network, posterior = method.train(subject.target, settings.seed, **options)
     in_distribution, *checks = posterior.checks

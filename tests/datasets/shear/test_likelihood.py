@@ -158,3 +158,7 @@ def test_refusals(model, data, keywords, words):
 def test_networks_do_not_simulate_from_an_emulator_that_holds_near_one_posterior():
     with pytest.raises(fr.InputError, match="exact"):
         fr.fit("lcdm", "kids-1000-shear", method="neural")
+    with pytest.raises(fr.InputError, match="exact"):
+        fr.train("lcdm", "desi-dr1-shapefit")
+    with pytest.raises(fr.InputError, match="need CLASS"):
+        fr.forecast("lcdm", "chronometers", data="kids-1000-shear")

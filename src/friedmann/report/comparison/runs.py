@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from friedmann.cosmology.models.loading import built_in
+from friedmann.datasets.shear.likelihood import SURVEY_PRIORS
 from friedmann.errors import InputError
 from friedmann.inference.posterior import Posterior
 from friedmann.parameters.priors import Gaussian
@@ -95,11 +96,19 @@ def model_difference(first: Posterior, second: Posterior) -> str:
         return f"{ours.model} is not the same in both, in its code or in what that reads"
     # The data decide which other parameters a fit has, but one with no Omega_k is flat.
     one, other = ({"Omega_k": 0.0, **p.fixed, **dict.fromkeys(p.sampled)} for p in (first, second))
-    for name in one:
+    for name in (name for name in one if name not in _assumed(first) | _assumed(second)):
         if other.get(name, one[name]) != one[name]:
             roles = ["free" if each[name] is None else f"{each[name]:g}" for each in (one, other)]
             return f"{name} is {roles[0]} in one and {roles[1]} in the other"
     return ""
+
+
+def _assumed(posterior: Posterior) -> set[str]:
+    """What shear surveys fix, or marginalise over, since they cannot measure it. That makes no new model."""
+    record = Record.of(posterior)
+    if not record.has_shear or "tau" not in posterior.fixed:
+        return set()
+    return {"tau", "m_nu", "N_massive"} if record.prior.get("m_nu") == SURVEY_PRIORS["m_nu"] else {"tau"}
 
 
 def _ending(path: Path, depth: int) -> str:
