@@ -107,6 +107,9 @@ class NewSpecies(OwnSpecies):
     def addition(self, plain: "Background") -> Addition:
         return Addition(other=self._density(plain))
 
+    def emulator_inputs(self, universes: "Background") -> dict[str, Array]:
+        return {"N_eff": universes.early_N_eff}
+
     def species(self, medium: Medium) -> Species:
         rho = np.array(self._density(medium.universe)(np.arange(1), REDSHIFTS)[0])
         # A logarithm's slope is exact for a power law.

@@ -85,7 +85,7 @@ class FluidRadiation(DarkPart):
         return _species(medium)
 
     def emulator_inputs(self, universes: "Background") -> dict[str, Array]:
-        return {"N_eff": universes.given["N_eff"] + universes.given["N_fluid"]}
+        return {"N_eff": universes.early_N_eff}
 
 
 @dataclass(frozen=True)
