@@ -22,7 +22,6 @@ from friedmann.theory.derived import BUDGET, DERIVED, available
 Choices: TypeAlias = Mapping[str, Prior | float]
 
 _MOST_PARAMETERS = 40
-_KINEMATIC = {"q0", "w_eff0", "j0", "snap0", "z_t", "age"}
 
 
 def requirements_of(datasets: Sequence[Dataset]) -> Requirements:

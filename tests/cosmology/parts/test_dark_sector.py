@@ -338,7 +338,7 @@ def test_a_stiff_fluid_gets_the_implicit_integrator_and_the_same_spectra():
 def test_the_methods_paragraph_states_the_form_of_delta_q(data_folder):
     model = fr.equation_of_state(lambda z: -0.99).with_interaction(with_dark_energy, delta_H=False, xi=-0.1)
     paragraph = methods_paragraph([fr.fit(model, "gold-2018", fixed={"Omega_m": 0.3})])
-    assert "leaves out the perturbation of H" in paragraph
+    assert "leaves out the perturbation of $H$" in paragraph
     assert "Gavela2010" in paragraph
 
 
