@@ -117,7 +117,9 @@ class Decay(Part):
         # Data that do not measure H0 see only Γ/H0.
         return with_baryons(super().wants(fit), fit) | {"H0": _PLANCK_H0}
 
-    def addition(self, plain: "Background") -> Addition:
+    def addition(self, plain: "Background") -> Addition | None:
+        if "Gamma_decay" not in plain.given:
+            return None
         decayed = _Decayed(plain)
         return Addition(cold=decayed.cold, other=decayed.radiation)
 
