@@ -94,6 +94,8 @@ class Background:
         zero = np.zeros(len(self))
         values.setdefault("Omega_r", zero)
         if self.has_radiation:
+            if "m_nu" not in values:
+                values["m_nu"] = values["m_nu_eff"]
             h2 = (values["H0"] / 100) ** 2
             neutrinos = massive_neutrino_density(values, np.zeros(1))[:, 0]
             values["Omega_m"] = (values["omega_b"] + values["omega_cdm"] + neutrinos) / h2

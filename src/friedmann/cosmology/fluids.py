@@ -37,7 +37,12 @@ def _mass_table() -> Array:
 
 
 def _massive(mass: Array, stretch: Array) -> Array:
-    """ρ a³ of a species over its massless value today, from ρ ∝ ∫ q² √(q² + y²) / (e^q + 1) dq."""
+    """ρ a³ of a species over its massless value today, from ρ ∝ ∫ q² √(q² + y²) / (e^q + 1) dq.
+
+    A negative mass is the effective one: ρ(0) − [ρ(|m|) − ρ(0)].
+    """
+    if mass.min(initial=0) < 0:
+        return np.asarray(stretch + np.sign(mass) * (_massive(abs(mass), stretch) - stretch))
     energy = stretch + mass
     x = np.fmin(_STEPS * stretch / energy, _STEPS)
     step = x.astype(int)
@@ -73,7 +78,7 @@ def massive_share(values: Values) -> Array:
 
 def _mass(values: Values) -> Array:
     """Each species' mass over its mean momentum today; a single number if all rows agree."""
-    mass = np.abs(values["m_nu"]) / values.get("N_massive", 1.0) / (_MOMENTUM * massive_share(values) ** 0.25)
+    mass = values["m_nu"] / values.get("N_massive", 1.0) / (_MOMENTUM * massive_share(values) ** 0.25)
     return np.asarray(mass[:1] if np.all(mass == mass[:1]) else mass)
 
 

@@ -149,6 +149,8 @@ def contains_lcdm(
         n: value for n, value in space.fixed.items() if n not in own or n in fixes.keys() - {"Omega_k"}
     }
     values |= {name: medians[name] for name in free}
+    if "m_nu_eff" in space.names:
+        values["m_nu"] = fixes["m_nu"]
     if "spectra" in predictions and "tau" not in values:
         return _NO_CASE
     if not values.keys() & {"Omega_m", "omega_cdm"}:

@@ -1,7 +1,7 @@
 """Neutrinos: N_eff of them in all, of which N_massive share the mass m_nu equally."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,6 +25,7 @@ _FEWEST_SIGMAS = 2.5
 
 @dataclass(frozen=True)
 class Neutrinos(StandardPart):
+    role = "neutrinos"
     changes = frozenset({"horizon", "spectra"})
     parameters = {
         "N_eff": Parameter(
@@ -52,11 +53,10 @@ class Neutrinos(StandardPart):
         return super().wants(fit) | ({"N_massive": 3.0} if isinstance(fit.named.get("m_nu"), Prior) else {})
 
     def require_valid(self, settings: Mapping[str, Prior | float], model: "Model") -> None:
-        # The background takes |m_nu|, so a negative tail would mirror the posterior and not be ruled out.
         if isinstance(mass := settings.get("m_nu"), Gaussian) and mass.mean < _FEWEST_SIGMAS * mass.sd:
             raise InputError(
                 f"m_nu cannot be negative, but its prior {mass} reaches below zero. Give it a range, as in "
-                "--prior m_nu=0:1, and any measurement of it as a likelihood."
+                "--prior m_nu=0:1, and any measurement of it as a likelihood; or use m_nu_eff."
             )
         if settings.get("N_massive", 1) not in (1, 3):
             raise InputError("N_massive, the number of neutrinos that share m_nu, must be fixed to 1 or 3.")
@@ -83,3 +83,37 @@ class Neutrinos(StandardPart):
     def shipped(self, fixed: Mapping[str, float]) -> bool:
         """The shipped calls have three equal masses, or one of 0.06 eV. None tells what another does."""
         return fixed.get("N_massive") == 3 or abs(fixed.get("m_nu", np.inf) - MINIMAL_MASS) <= _MASS_MARGIN
+
+
+@dataclass(frozen=True)
+class EffectiveMass(Neutrinos):
+    """The sum may be negative, with X(m) = X(0) − [X(|m|) − X(0)] there (Elbers et al. 2025).
+
+    X is the neutrinos' density in the background, and each of the solver's outputs.
+    """
+
+    parameters = {
+        "m_nu_eff": Parameter(
+            r"\sum m_{\nu,\mathrm{eff}}", "eV", Uniform(-1, 1), standard=MINIMAL_MASS, symbol="Σm_ν,eff"
+        ),
+        "N_eff": Neutrinos.parameters["N_eff"],
+        "N_massive": replace(Neutrinos.parameters["N_massive"], standard=3.0, listed=True),
+    }
+    citations = ("Elbers2025",)
+
+    def require_valid(self, settings: Mapping[str, Prior | float], model: "Model") -> None:
+        if "m_nu" in model.defaults:
+            raise InputError("m_nu and m_nu_eff are two ways to describe the same masses. Set one of them.")
+        super().require_valid(settings, model)
+
+    def limits(self, universes: "Background") -> dict[str, Array]:
+        return {"N_eff must be positive": universes.values["N_eff"] <= 0}
+
+    def extrapolated_from(self, universe: "Background") -> "tuple[Background, Background] | None":
+        if (mass := universe.given["m_nu_eff"])[0] >= 0:
+            return None
+        massless, mirror = (replace(universe, given={**universe.given, "m_nu_eff": m}) for m in (0 * mass, -mass))
+        return massless, mirror
+
+    def shipped(self, fixed: Mapping[str, float]) -> bool:
+        return False

@@ -37,6 +37,7 @@ OPTIONAL: tuple[Part, ...] = (
     gravity.LateCoupling(),
     gravity.LateLensing(),
     gravity.GrowthIndex(),
+    neutrinos.EffectiveMass(),
     thermal.Helium(),
     thermal.EarlyConstants(),
     DarkMatterPressure(),
@@ -50,4 +51,5 @@ OPTIONAL: tuple[Part, ...] = (
     luminosity.Duality(),
     ruler.FreeRuler(),
 )
-SWITCHES = {name: part for part in OPTIONAL for name in part.parameters}
+_USUAL = {name for part in COMMON for name in part.parameters}
+SWITCHES = {name: part for part in OPTIONAL for name in part.parameters if name not in _USUAL}

@@ -12,6 +12,7 @@ from friedmann.processes import processors
 from friedmann.progress import console, progress
 from friedmann.storage import cache_folder, load_arrays, save_arrays
 from friedmann.theory.solver.build import ensure_built, recipe
+from friedmann.theory.solver.extrapolation import Extrapolation, extrapolate
 from friedmann.theory.solver.request import Failure, Request, Spectrum, run
 
 
@@ -53,7 +54,7 @@ class Solver:
                         key = futures[future]
                         known[key] = self._outcome(future)
                         _store(str(key), known[key])
-                        self.calls += 1
+                        self.calls += 1 + isinstance(missing[key], Extrapolation)
                         advance(1)
                 finally:
                     for future in futures:
@@ -105,7 +106,7 @@ def _call(expected_recipe: str, request: Request, time_limit: int) -> Spectrum |
         raise InputError(
             "A worker has a version of friedmann with another solver. Install the same everywhere."
         )
-    return run(request, time_limit)
+    return extrapolate(request, time_limit) if isinstance(request, Extrapolation) else run(request, time_limit)
 
 
 def cached_result(request: Request | Failure) -> Spectrum | Failure | None:
