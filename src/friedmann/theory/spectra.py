@@ -11,6 +11,7 @@ from friedmann.cosmology.parts.part import Call, NoSpectra
 from friedmann.errors import InputError
 from friedmann.theory.solver import options
 from friedmann.theory.solver.calls import Solver
+from friedmann.theory.solver.extrapolation import extrapolation
 from friedmann.theory.solver.request import Failure, Request, Spectrum
 from friedmann.theory.solver.settings import DEFAULT, Settings
 
@@ -80,6 +81,8 @@ def _request(universe: Background, settings: Settings) -> Request | Failure:
     for reason, holds in beyond_limits(universe).items():
         if holds[0]:
             return Failure(reason, refused=True)
+    if pair := next(filter(None, (part.extrapolated_from(universe) for part in parts)), None):
+        return extrapolation(*(_request(each, settings) for each in pair))
     ell_max = settings.ell_max if settings.stock else options.computed_range(settings.ell_max)
     call = Call(ell_max, settings.conserved_pressure)
     call.settings |= (options.stock if settings.stock else options.tuned)(ell_max) | {"gauge": settings.gauge}

@@ -75,6 +75,7 @@ CASES = {
     "Omega_k": freed("Omega_k", 0.02, 0, DISTANCES),
     "N_eff": freed("N_eff", 3.6, 3.044, {"horizon", "spectra"}, SUMMARIES),
     "m_nu": freed("m_nu", 0.2, None, {"horizon", "compressed", "spectra"}),
+    "m_nu_eff": freed("m_nu_eff", -0.1, None, {"horizon", "compressed", "spectra"}, excludes=("m_nu",)),
     "alpha_s": freed("alpha_s", 0.01, 0, {"spectra"}),
     "A_lens": freed("A_lens", 1.2, 1, {"spectra"}),
     "mu0": freed("mu0", 0.3, 0, {"growth", "spectra"}, role="gravity", excludes=DARK),
@@ -262,6 +263,7 @@ def test_every_standard_extension_has_a_case():
 
 
 HMCODE = {"Omega_k", "N_eff", "m_nu", "alpha_s", "Y_He", "m_e", "alpha_em", "N_fluid", "constants"}
+HMCODE |= {"m_nu_eff"}
 CMB_ALONE = {"A_lens", "reionisation"}
 
 

@@ -60,9 +60,13 @@ def prepare(universe: "Background", call: Call) -> None:
     call.tables["gravity_times"] = _LOG_A[None, first : first + 1]
     for name, rows in zip(("gravity_mu", "gravity_nu"), table[..., first:], strict=True):
         call.tables[name] = np.column_stack([log_k, rows])
-    # CLASS's integrator would stride over a quick change.
-    tolerance = float(call.settings.get("tol_perturbations_integration", 1e-5))
-    call.settings["tol_perturbations_integration"] = tolerance / max(misfit / _HARMLESS_MISFIT, 1)
+    # CLASS's integrator would stride over a quick change, and the Sachs-Wolfe source be kept too seldom.
+    sharpness = max(misfit / _HARMLESS_MISFIT, 1)
+    for name, stock, power in (
+        ("tol_perturbations_integration", 1e-5, 1),
+        ("perturbations_sampling_stepsize", 0.1, 1 / 3),
+    ):
+        call.settings[name] = float(call.settings.get(name, stock)) / sharpness**power
 
 
 def _misfit(table: Array, nodes: Array, name: str, shown: Callable[[float], float]) -> float:

@@ -233,6 +233,10 @@ class Part:
         """For each reason why CLASS would refuse a universe, where it holds. Fits ask at every point."""
         return {}
 
+    def extrapolated_from(self, universe: "Background") -> "tuple[Background, Background] | None":
+        """For one universe that has no physical spectra: two that have, of which it gets 2X₁ − X₂."""
+        return None
+
     def prepare(self, universe: "Background", call: Call) -> None:
         """Tell CLASS of this part of one universe, or raise NoSpectra."""
 
