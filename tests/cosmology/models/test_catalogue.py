@@ -141,7 +141,19 @@ def test_hu_sawicki_matches_the_trace_equation(b, curvature):
 
     background = universes("hu-sawicki", Omega_m=0.3, Omega_k=curvature, b=b)
     ours = background.e2(Z)[0]
-    assert_allclose(history(3 * background.solution[0]._values["Lambda"][0]), ours, rtol=2e-5)
+    solution, rows = background.solution
+    assert_allclose(history(3 * solution.unknowns(rows, Z)["Lambda"][0, 0]), ours, rtol=2e-5)
+
+
+def test_hu_sawickis_table_is_its_equations_solution_from_an_earlier_start(monkeypatch):
+    b, matter = np.random.default_rng(0).uniform([0, 0.05], [1, 0.95], (40, 2)).T
+    z, early = np.append(Z, [30, 1e4]), {"H0": 70, "omega_b": 0.022, "m_nu": 0.06, "N_eff": 3.044}
+    for values in ({"Omega_m": matter}, early | {"omega_cdm": 0.49 * matter - 0.022}):
+        flat, curved = (universes("hu-sawicki", b=b**2, Omega_k=each, **values) for each in (0, 1e-12))
+        looked_up = flat.e2(z)
+        with monkeypatch.context() as patch:
+            patch.setattr("friedmann.cosmology.models.hu_sawicki._FAST", 200)
+            assert_allclose(looked_up, curved.e2(z), rtol=2e-5)
 
 
 def test_finite_temperature():

@@ -12,6 +12,7 @@ from friedmann.cosmology.histories.ode import System, ode
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models import densities, expansions, fields, hu_sawicki
 from friedmann.cosmology.models.binned import binned_density, binned_w
+from friedmann.cosmology.models.hu_sawicki_table import Tabulated
 from friedmann.cosmology.models.reconstruction import spline_w
 from friedmann.cosmology.parts.dark.interaction import APPARENT, Interaction
 from friedmann.cosmology.parts.dark_energy import PRESCRIPTION, CosmologicalConstant, DarkEnergy
@@ -94,7 +95,7 @@ _hu_sawicki = ode(
     b=Uniform(0, 1),
     Omega_k=0.0,
 )(hu_sawicki.hu_sawicki)
-_tolerant = replace(cast(System, _hu_sawicki.history.function), tolerance=hu_sawicki.TOLERANCE)
+_tabulated = Tabulated.of(cast(System, _hu_sawicki.history.function), hu_sawicki.TOLERANCE)
 
 _FLAT_OR_CURVED = (
     wcdm,
@@ -219,7 +220,9 @@ _FLAT = (
         citations=("Poulin2019", "Smith2020"),
     ),
     replace(
-        _hu_sawicki.having(replace(_hu_sawicki.history, function=_tolerant)).having(hu_sawicki.QuasiStatic()),
+        _hu_sawicki.having(replace(_hu_sawicki.history, function=_tabulated)).having(
+            hu_sawicki.QuasiStatic()
+        ),
         name="hu-sawicki",
         labels={"b": "b"},
         citations=("Hu2007", "Basilakos2013", *hu_sawicki.QuasiStatic.citations),

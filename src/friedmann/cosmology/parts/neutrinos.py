@@ -10,6 +10,7 @@ from friedmann.arrays import Array
 from friedmann.cosmology.fluids import MASSIVE_N_EFF, MASSIVE_TEMPERATURE, massive_share
 from friedmann.cosmology.parts.matter import POSITIVE
 from friedmann.cosmology.parts.part import Call, Defaults, Fit, Parameter, StandardPart, value
+from friedmann.cosmology.sound_horizon import last_scattering
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Gaussian, Prior, Uniform
 
@@ -89,7 +90,7 @@ class Neutrinos(StandardPart):
 class EffectiveMass(Neutrinos):
     """The sum may be negative, with X(m) = X(0) − [X(|m|) − X(0)] there (Elbers et al. 2025).
 
-    X is the neutrinos' density in the background, and each of the solver's outputs.
+    X is the neutrinos' density in the background, and each of the solver's outputs at the same θ*.
     """
 
     parameters = {
@@ -109,11 +110,24 @@ class EffectiveMass(Neutrinos):
     def limits(self, universes: "Background") -> dict[str, Array]:
         return {"N_eff must be positive": universes.values["N_eff"] <= 0}
 
+    def outline(self, universes: "Background") -> dict[str, Array]:
+        return Neutrinos().outline(universes)
+
     def extrapolated_from(self, universe: "Background") -> "tuple[Background, Background] | None":
+        """At one θ*. At one H0 the peaks would shift, and their extrapolation would sharpen them."""
         if (mass := universe.given["m_nu_eff"])[0] >= 0:
             return None
-        massless, mirror = (replace(universe, given={**universe.given, "m_nu_eff": m}) for m in (0 * mass, -mass))
-        return massless, mirror
+        return _at_the_same_angle(universe, 0 * mass), _at_the_same_angle(universe, -mass)
 
     def shipped(self, fixed: Mapping[str, float]) -> bool:
         return False
+
+
+def _at_the_same_angle(universe: "Background", mass: Array) -> "Background":
+    """The universe with this mass, and the H0 that keeps θ*, by Newton's method."""
+    pair = {name: column.repeat(2) for name, column in {**universe.given, "m_nu_eff": mass}.items()}
+    H0, theta = universe.given["H0"], last_scattering(universe).theta
+    for _ in range(3):
+        here, beside = last_scattering(replace(universe, given=pair | {"H0": H0 * [1, 1.001]})).theta
+        H0 = H0 * (1 + 0.001 * (theta - here) / (beside - here))
+    return replace(universe, given={**universe.given, "m_nu_eff": mass, "H0": H0})

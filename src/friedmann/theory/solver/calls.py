@@ -106,7 +106,9 @@ def _call(expected_recipe: str, request: Request, time_limit: int) -> Spectrum |
         raise InputError(
             "A worker has a version of friedmann with another solver. Install the same everywhere."
         )
-    return extrapolate(request, time_limit) if isinstance(request, Extrapolation) else run(request, time_limit)
+    return (
+        extrapolate(request, time_limit) if isinstance(request, Extrapolation) else run(request, time_limit)
+    )
 
 
 def cached_result(request: Request | Failure) -> Spectrum | Failure | None:
