@@ -46,6 +46,7 @@ nav:
       - equations.md
       - reconstruction.md
       - dark-sector.md
+      - gravity.md
       - thermal-history.md
       - distances.md
   - Choose data:

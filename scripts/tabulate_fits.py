@@ -40,7 +40,8 @@ OWN = {
     )(lambda z, rho: 0.1 * rho / (1 + z)),
     "`deceleration`": fr.deceleration(lambda z: 0 * z),
     "`--e2`": fr.formula_model("Omega_m*(1+z)**3 + 1 - Omega_m"),
-    "`with_gravity`": LCDM.with_gravity(lambda z: 1 + 0.1 / (1 + z)),
+    "`with_gravity` with μ alone": LCDM.with_gravity(lambda z: 1 + 0.1 / (1 + z)),
+    "`with_gravity` with Σ": LCDM.with_gravity(lambda z: 1 + 0.1 / (1 + z), lambda z: 1),
     "`with_interaction`": LCDM.with_interaction(lambda z, E, rho_de: 0.01 * E * rho_de),
     "`with_species`": LCDM.with_species(
         lambda delta: {"delta": 0 * delta},

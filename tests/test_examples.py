@@ -18,6 +18,8 @@ EXPECTED = {
     # From other Boltzmann codes: CLASS's own dark radiation, Class_DMDE, and CLASS with a coupled field.
     "suppression": {"Neutrinos leave": (0.8355, 0.004), "Baryons leave": (0.9372, 0.002)},  # CAMB
     "coupled_field": {"r_drag =": (146.84, 0.03), "sigma8 =": (0.8303, 0.001)},
+    "decay": {"theta_star =": (1.03532, 1e-4), "sigma8 =": (0.7894, 0.001)},
+    "fifth_force": {"sigma8 =": (1.0172, 0.001)},  # MGCAMB
     "exchange": {"theta_star =": (1.04298, 1e-4), "sigma8 =": (0.7449, 0.001)},
     "species": {"r_drag =": (144.10, 0.03), "sigma8 =": (0.8098, 0.001)},
     # The package's own results, which guard against a change.
