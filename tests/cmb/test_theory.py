@@ -190,3 +190,17 @@ def test_finer_features_get_finer_multipoles():
     wavy = lcdm.with_primordial(lambda k, frequency: 1 + 0.05 * np.sin(frequency * k))
     asked = requests(wavy, {"frequency": np.array([100, 900, 4000])})
     assert [request.settings.get("l_linstep", 40) for request in asked] == [40, 20, 4]
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        ({"m_nu": -0.1}, "m_nu cannot be negative"),
+        ({"N_fluid": -1}, "N_fluid cannot be negative"),
+        ({"Gamma_decay": 1, "f_decay": 2}, "f_decay must lie in 0:1"),
+        ({"Y_He": 0.9}, "Y_He must lie in 0.05:0.45"),
+    ],
+)
+def test_a_value_outside_its_allowed_range_never_reaches_the_solver(values, reason):
+    (failure,) = requests(lcdm, values)
+    assert failure.refused and failure.reason == reason

@@ -36,15 +36,15 @@ def _mass_table() -> Array:
     return np.linalg.solve(np.vander(np.linspace(0, 1, 4)), density.T)
 
 
-def _massive(mass: Array, stretch: Array) -> Array:
+def _massive(mass: Array, one_plus_z: Array) -> Array:
     """ρ a³ of a species over its massless value today, from ρ ∝ ∫ q² √(q² + y²) / (e^q + 1) dq.
 
     A negative mass is the effective one: ρ(0) − [ρ(|m|) − ρ(0)].
     """
     if mass.min(initial=0) < 0:
-        return np.asarray(stretch + np.sign(mass) * (_massive(abs(mass), stretch) - stretch))
-    energy = stretch + mass
-    x = np.fmin(_STEPS * stretch / energy, _STEPS)
+        return np.asarray(one_plus_z + np.sign(mass) * (_massive(abs(mass), one_plus_z) - one_plus_z))
+    energy = one_plus_z + mass
+    x = np.fmin(_STEPS * one_plus_z / energy, _STEPS)
     step = x.astype(int)
     x -= step
     total, *rest = (row.take(step, mode="clip") for row in _mass_table())
@@ -171,21 +171,21 @@ class Fluids:
     def __getitem__(self, rows: Array) -> "Fluids":
         return Fluids(self.today.take(rows, axis=1), self.mass if len(self.mass) == 1 else self.mass[rows])
 
-    def at(self, stretch: Array) -> Array:
+    def at(self, one_plus_z: Array) -> Array:
         """The density at 1 + z, whose last axis runs over the universes."""
         density = self.today[0]
         if len(self.today) > 1:
-            density = density + self.today[1] * stretch
+            density = density + self.today[1] * one_plus_z
         if len(self.today) > 2:
-            density += self.today[2] * _massive(self.mass, stretch)
-        return np.asarray(density * (stretch * stretch * stretch))
+            density += self.today[2] * _massive(self.mass, one_plus_z)
+        return np.asarray(density * (one_plus_z * one_plus_z * one_plus_z))
 
     def __call__(self, z: Array) -> Array:
         """The density (N, M) at redshifts (M,) or (N, M)."""
-        stretch = 1.0 + z
+        one_plus_z = 1.0 + z
         if z.ndim > 1 or len(self.mass) > 1:
-            return np.ascontiguousarray(self.at(np.atleast_2d(stretch).T).T)
+            return np.ascontiguousarray(self.at(np.atleast_2d(one_plus_z).T).T)
         if len(self.today) == 1:
-            return np.asarray(self.today.T * stretch**3)
-        shapes = np.array([np.ones(len(z)), stretch, _massive(self.mass, stretch)]) * stretch**3
+            return np.asarray(self.today.T * one_plus_z**3)
+        shapes = np.array([np.ones(len(z)), one_plus_z, _massive(self.mass, one_plus_z)]) * one_plus_z**3
         return np.asarray(self.today.T @ shapes[: len(self.today)])

@@ -56,9 +56,15 @@ def complete(
 
 def beyond_limits(universes: Background) -> dict[str, Array]:
     """For each reason that is known without CLASS why it would refuse a universe, where it holds."""
-    with np.errstate(all="ignore"):
-        parts = universes.model.parts_for({"spectra"})
-        return {reason: where for part in parts for reason, where in part.limits(universes).items()}
+    limits, given = {}, universes.given
+    for part in universes.model.parts_for({"spectra"}):
+        for name, parameter in part.parameters.items():
+            low, high = parameter.allowed
+            if name in given and (low, high) != (-np.inf, np.inf):
+                limits[f"{name} {parameter.rule}"] = (given[name] < low) | (given[name] > high)
+        with np.errstate(all="ignore"):
+            limits |= part.limits(universes)
+    return limits
 
 
 def requests(

@@ -63,11 +63,7 @@ class Neutrinos(StandardPart):
             raise InputError("N_massive, the number of neutrinos that share m_nu, must be fixed to 1 or 3.")
 
     def limits(self, universes: "Background") -> dict[str, Array]:
-        values = universes.values
-        return {
-            "N_eff must be positive, and m_nu cannot be negative": (values["N_eff"] <= 0)
-            | (values["m_nu"] < 0)
-        }
+        return {"N_eff must be positive": universes.values["N_eff"] <= 0}
 
     def prepare(self, universe: "Background", call: Call) -> None:
         mass, count = value(universe, "m_nu"), value(universe, "N_massive", 1.0)
@@ -106,9 +102,6 @@ class EffectiveMass(Neutrinos):
         if "m_nu" in model.defaults:
             raise InputError("m_nu and m_nu_eff are two ways to describe the same masses. Set one of them.")
         super().require_valid(settings, model)
-
-    def limits(self, universes: "Background") -> dict[str, Array]:
-        return {"N_eff must be positive": universes.values["N_eff"] <= 0}
 
     def outline(self, universes: "Background") -> dict[str, Array]:
         return Neutrinos().outline(universes)

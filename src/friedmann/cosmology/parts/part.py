@@ -71,6 +71,12 @@ class Parameter:
     def default(self) -> Prior | float | None:
         return self.standard if self.held and self.standard is not None else self.prior
 
+    @property
+    def rule(self) -> str:
+        """What messages say of `allowed`, after the name."""
+        low, high = self.allowed
+        return "cannot be negative" if (low, high) == (0, math.inf) else f"must lie in {low:g}:{high:g}"
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -230,7 +236,10 @@ class Part:
         return None
 
     def limits(self, universes: "Background") -> dict[str, Array]:
-        """For each reason why CLASS would refuse a universe, where it holds. Fits ask at every point."""
+        """For each reason beyond `allowed` why CLASS would refuse a universe, where it holds.
+
+        Fits ask at every point.
+        """
         return {}
 
     def extrapolated_from(self, universe: "Background") -> "tuple[Background, Background] | None":

@@ -126,11 +126,6 @@ class Decay(Part):
     def outline(self, universes: "Background") -> dict[str, Array]:
         return exchange_outline(universes)
 
-    def limits(self, universes: "Background") -> dict[str, Array]:
-        share, rate = universes.given["f_decay"], universes.given["Gamma_decay"]
-        outside = (share < 0) | (share > 1) | (rate < 0) | (rate > 1e7)
-        return {"f_decay must lie in 0:1, and Gamma_decay in 0:1e7": outside}
-
     def prepare(self, universe: "Background", call: Call) -> None:
         share, rate, omega = (value(universe, name) for name in ("f_decay", "Gamma_decay", "omega_cdm"))
         if not share * rate:

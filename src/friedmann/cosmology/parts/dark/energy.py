@@ -167,10 +167,6 @@ class SoundSpeed(FluidProperty):
     }
     citations = ("Hu1998",)
 
-    def limits(self, universes: "Background") -> dict[str, Array]:
-        speed = universes.given["cs2"]
-        return {"cs2 must lie in 0:1": (speed < 0) | (speed > 1)} | super().limits(universes)
-
     def emulator_inputs(self, universes: "Background") -> dict[str, Array]:
         return {"log cs2": np.log(universes.given["cs2"] + 1e-7)}
 
@@ -200,8 +196,7 @@ class MomentumExchange(FluidProperty):
         return np.asarray(phantom & (universes.given["Gamma_exchange"] > 0))
 
     def limits(self, universes: "Background") -> dict[str, Array]:
-        negative = {"Gamma_exchange cannot be negative": universes.given["Gamma_exchange"] < 0}
-        return negative | super().limits(universes) | {_PHANTOM: self._unstable(universes)}
+        return super().limits(universes) | {_PHANTOM: self._unstable(universes)}
 
 
 _PHANTOM = "Momentum exchange is unstable where w < −1 (for a constant w, --prior w0=-1:0 avoids that)"

@@ -78,9 +78,6 @@ class FluidRadiation(DarkPart):
     def addition(self, plain: "Background") -> Addition | None:
         return Addition(radiation=_today(plain)) if plain.has_radiation and "N_fluid" in plain.given else None
 
-    def limits(self, universes: "Background") -> dict[str, Array]:
-        return {"N_fluid cannot be negative": universes.given["N_fluid"] < 0}
-
     def species(self, medium: Medium) -> Species:
         return _species(medium)
 
@@ -110,9 +107,6 @@ class RadiationDrag(DarkPart):
     def require_valid(self, settings: Mapping[str, Prior | float], model: "Model") -> None:
         if "Gamma_drag" in settings and not (model.part(FluidRadiation) and settings.get("N_fluid")):
             raise InputError("Gamma_drag is the drag of fluid dark radiation, so free or set N_fluid too.")
-
-    def limits(self, universes: "Background") -> dict[str, Array]:
-        return {"Gamma_drag cannot be negative": universes.given["Gamma_drag"] < 0}
 
     def species(self, medium: Medium) -> Species:
         return _species(medium)

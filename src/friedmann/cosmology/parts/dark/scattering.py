@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from friedmann.arrays import Array
 from friedmann.cosmology.parts.matter import POSITIVE
 from friedmann.cosmology.parts.part import EVERYTHING, Call, Parameter, Part, Prediction, value
@@ -39,7 +37,7 @@ class BaryonScattering(Part):
             aliases=("cross_idm_b",),
         ),
         "n_dmb": Parameter(r"n_\mathrm{dmb}", standard=0.0),
-        "m_dm": Parameter(r"m_\mathrm{dm}", "GeV", standard=1.0, allowed=(1e-3, 1e6)),
+        "m_dm": Parameter(r"m_\mathrm{dm}", "GeV", standard=1.0, allowed=(1e-3, 1e6)),  # lighter is not cold
     }
     citations = ("Dvorkin2014",)
 
@@ -66,11 +64,6 @@ class BaryonScattering(Part):
         given = universes.given
         drag = given["sigma_dmb"] * _SPEED ** given["n_dmb"] / (given["m_dm"] + _PROTON)
         return {"drag": 1e25 * drag[:, None]}
-
-    def limits(self, universes: "Background") -> dict[str, Array]:
-        given = universes.given
-        outside = np.asarray((given["sigma_dmb"] < 0) | (given["m_dm"] < 1e-3))
-        return {"sigma_dmb cannot be negative, and m_dm must be at least 0.001 GeV to be cold": outside}
 
     def prepare(self, universe: "Background", call: Call) -> None:
         if sigma := value(universe, "sigma_dmb"):

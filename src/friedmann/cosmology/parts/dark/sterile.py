@@ -77,11 +77,8 @@ class SterileNeutrino(Part):
         )
 
     def limits(self, universes: "Background") -> dict[str, Array]:
-        given = universes.given
-        return {
-            "N_sterile and m_sterile cannot be negative": (given["N_sterile"] < 0) | (given["m_sterile"] < 0),
-            "The sterile neutrino's mass, m_sterile/N_sterile, must be below 1 keV": _mass(given) > _HEAVIEST,
-        }
+        heavy = _mass(universes.given) > _HEAVIEST
+        return {"The sterile neutrino's mass, m_sterile/N_sterile, must be below 1 keV": heavy}
 
     def prepare(self, universe: "Background", call: Call) -> None:
         if not (count := value(universe, "N_sterile")):
