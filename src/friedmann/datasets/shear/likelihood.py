@@ -59,7 +59,7 @@ LINEAR_CITATIONS = ("DES2023Extensions", "Blas2011")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CosmicShear(GaussianData):
-    """One survey's correlations. `rows` are their places among all of that survey's."""
+    """One survey's correlations. `rows` are their numbers among all of that survey's."""
 
     survey: str
     rows: Array
@@ -144,12 +144,12 @@ class CosmicShear(GaussianData):
 
 
 def _survey(source: Provenance, survey: str, rows: Array, nonlinear: bool = True) -> CosmicShear:
-    places = rows + 400 * (survey == "kids")
-    noise = correlated_noise(tables()["covariance"][np.ix_(places, places)], source.name)
+    in_file = rows + 400 * (survey == "kids")
+    noise = correlated_noise(tables()["covariance"][np.ix_(in_file, in_file)], source.name)
     quantities = np.array(
         [f"E{row % 5 + 1}" if survey == "kids" else ("xip", "xim")[row // 200] for row in rows]
     )
-    measured = tables()["measured"][places]
+    measured = tables()["measured"][in_file]
     return CosmicShear(source, np.zeros(len(rows)), measured, noise, quantities, survey, rows, nonlinear)
 
 
