@@ -5,7 +5,7 @@ H²/H0² = fluids(z) + Ω_k (1+z)² + Ω_de f(z)/f(0),   Ω_de = 1 − fluids(0)
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class DarkEnergy(History):
     perturbations: Perturbations = "unknown"
     tested: bool = False
 
-    matter_power = "nonlinear"
+    matter_power: ClassVar[Literal["linear", "nonlinear", "unchanged"]] = "nonlinear"
 
     def __post_init__(self) -> None:
         if self.perturbations not in get_args(Perturbations):

@@ -1,6 +1,6 @@
 """A part of a model that brings a species."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
@@ -30,7 +30,8 @@ class DarkPart(Part):
 
     couples: ClassVar[bool] = False
     is_checked: ClassVar[bool] = False
-    matter_power = "linear"  # also for those that are dark energy too
+    # Also for those that are dark energy too.
+    matter_power: ClassVar[Literal["linear", "nonlinear", "unchanged"]] = "linear"
 
     @property
     def subject(self) -> str:
