@@ -24,9 +24,8 @@ class Tabulated(System):
 
     @classmethod
     def of(cls, system: System, tolerance: float) -> "Tabulated":
-        return cls(
-            **{each.name: getattr(system, each.name) for each in fields(system)} | {"tolerance": tolerance}
-        )
+        same = cls(*(getattr(system, each.name) for each in fields(system)))
+        return replace(same, tolerance=tolerance)
 
     def solve(self, values: Values, breaks: Array, fine_grid: bool) -> Any:
         b, matter, vacuum = values["b"], values["Omega_m"], values["Omega_de"]

@@ -164,7 +164,9 @@ class ModifiedGravity(Gravity):
             broken = ~np.isfinite(self.law(universes, _REDSHIFTS))
             diverges = np.zeros((1, 1), bool)
             if not universes.model.refusal("growth"):
-                diverges = ~np.isfinite(growth(universes, np.zeros(1))[1]) & ~broken.any(axis=1)[:, None]
+                diverges = ~np.isfinite(growth(universes, np.zeros(1))[1]) & ~broken.any(
+                    axis=1, keepdims=True
+                )
         return [
             *lost_prior(broken, _REDSHIFTS, f"{law} is not finite at z = {{}}", faults),
             *lost_prior(

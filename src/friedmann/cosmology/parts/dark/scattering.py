@@ -51,7 +51,7 @@ class BaryonScattering(Part):
         )
 
     def require_valid(self, settings: Mapping[str, Prior | float], model: "Model") -> None:
-        if (power := settings.get("n_dmb", 0)) not in range(-4, 5):
+        if isinstance(power := settings.get("n_dmb", 0), Prior) or power not in range(-4, 5):
             raise InputError("n_dmb, the power of the speed, must be fixed to a whole number from -4 to 4.")
         if power and settings.get("sigma_dmb") == _PRIOR:
             raise InputError(
