@@ -37,6 +37,8 @@ def test_a_users_model_takes_a_plus_too(tmp_path):
         ("lcdm", {"fixed": {"N_eff": 4}}, "ΛCDM (N_eff = 4)"),
         ("lcdm", {"fixed": {"N_eff": 3.044, "Omega_k": 0}}, "ΛCDM"),
         ("olcdm", {}, "ΛCDM + Ωₖ"),
+        ("lcdm+N_eff+Omega_k", {"fixed": {"N_eff": 4}}, "ΛCDM + Ωₖ (N_eff = 4)"),
+        ("lcdm+Omega_k", {"fixed": {"Omega_k": 0}}, "ΛCDM"),
     ],
 )
 def test_an_extension_is_in_the_title(model, settings, title):
@@ -60,6 +62,23 @@ def test_mistaken_names_get_advice_that_works(data_folder):
 
 def wavy(k, A):
     return 1 + A * np.sin(3 * np.log(k))
+
+
+def test_a_second_part_of_one_kind_does_not_drop_the_first():
+    with pytest.raises(fr.InputError, match="already has varying constants"):
+        LCDM.with_constants(m_e=lambda z: 1.01).with_constants(alpha_em=lambda z: 1.01)
+    with pytest.raises(fr.InputError, match="already has P"):
+        LCDM.with_primordial(lambda k: 1.1).with_primordial(lambda k: 1 + k)
+
+
+@pytest.mark.parametrize("mass", ["m_nu", "m_nu_eff"])
+def test_growth_is_not_fitted_under_the_title_of_a_mass_that_it_ignores(mass):
+    with pytest.raises(fr.InputError, match="Add bbn"):
+        fr.define(f"lcdm+{mass}", "gold-2018")
+    problem = fr.define(f"lcdm+{mass}", ["gold-2018", "bbn"])
+    point = {"H0": 68, "omega_b": 0.022, "sigma8": 0.8}
+    light, heavy = (point | {mass: m, "omega_cdm": 0.12 - m / 93.14} for m in (0.06, 0.9))
+    assert abs(problem(light) - problem(heavy)) > 0.05
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A model: a list of parts, with the priors, cuts and names that its author gave it."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
@@ -178,6 +179,9 @@ class Model:
         """The model with one more part, which `name` names. Keywords give priors or values."""
         what = part.suffix or type(part).__name__
         require_priors(defaults, what)
+        # A law of gravity replaces the model's, which it cannot do without. Any other would be lost unseen.
+        if not isinstance(part, Gravity) and type(part) in map(type, self.parts):
+            raise InputError(f"{self.name} already has {what}. Give it once, with both effects in it.")
         if unused := defaults.keys() - {*part.arguments, *part.parameters}:
             raise InputError(f"{min(unused)} is declared, but the function for {what} does not take it.")
         # It may read the power law's own parameters, but one that it declares would be applied twice.
@@ -301,6 +305,11 @@ class Model:
             model = model.having(part)
         return model
 
+    def as_fitted(self, labels: Mapping[str, str]) -> "Model":
+        """With the optional parts that a fit had. A user's namesake of their parameters has no such label."""
+        ours = {name: part.parameters[name].label for name, part in SWITCHES.items()} | dict(self.labels)
+        return self.switching_on(name for name in SWITCHES if labels.get(name) == ours[name])
+
     def __add__(self, name: str) -> "Model":
         """The model with a standard parameter freed, under its default prior: `thawing + "m_nu"`."""
         free = {n: p.parameters[n] for n, p in SWITCHES.items()} | self.standard
@@ -318,12 +327,11 @@ class Model:
         """With a title that names the standard parameters that are free, or are fixed away from ΛCDM."""
         title, standard = self.title or self.name, self.standard
         for name, setting in settings.items():
-            symbol = standard[name].symbol if name in standard else ""
-            if (
-                symbol
-                and symbol not in title.replace("(", " ").split()
-                and setting != standard[name].standard
-            ):
+            if name not in standard or not (symbol := standard[name].symbol):
+                continue
+            if not isinstance(setting, Prior):
+                title = re.sub(rf" \+ {re.escape(symbol)}(?= |$)", "", title)
+            if symbol not in title.replace("(", " ").split() and setting != standard[name].standard:
                 title += f" + {symbol}" if isinstance(setting, Prior) else f" ({symbol} = {setting:g})"
         return self if title == (self.title or self.name) else replace(self, title=title)
 

@@ -21,7 +21,7 @@ _DERIVED = {
     "z_t": Parameter(r"z_\mathrm{t}"),
     "age": Parameter("t_0", "Gyr"),
 }
-_CALIBRATIONS = {
+CALIBRATIONS = {
     "M_B": Parameter("M_B", "mag", Uniform(-20.5, -18)),
     "A_planck": Parameter(r"y_\mathrm{cal}"),
     "A_act": Parameter(r"A_\mathrm{ACT}"),
@@ -45,6 +45,6 @@ STANDARD = {
     **{name: each for part in (*COMMON, SCALES) for name, each in part.parameters.items()},
     **CUSTOMARY,
     **_DERIVED,
-    **_CALIBRATIONS,
+    **CALIBRATIONS,
 }
 DECLARED = {name: part.parameters[name] for name, part in SWITCHES.items()} | STANDARD

@@ -192,8 +192,9 @@ def posterior_from_estimates(
 ) -> Posterior:
     """A Posterior with the target's ranges and labels. `fields` are further fields of Posterior."""
     fields["remarks"] = (*fields.get("remarks", ()), *fields.get("left_out", {}).values())
-    labels = {name: label for name, label in target.space.labels.items() if name in parameters}
-    return Posterior(method, parameters, _ranges(target)[0], labels, dict(target.space.fixed), **fields)
+    fixed = dict(target.space.fixed)
+    labels = {name: label for name, label in target.space.labels.items() if name in {*parameters, *fixed}}
+    return Posterior(method, parameters, _ranges(target)[0], labels, fixed, **fields)
 
 
 def varying(

@@ -31,11 +31,12 @@ def to_astropy(posterior: Posterior, **values: float) -> Any:
             raise unknown_name("parameter", name, given)
         raise InputError(f"{name} is derived. Set any of {', '.join(given)} instead.")
     given |= values
+    model = model.as_fitted(posterior.labels)
+    given = {name: value for name, value in given.items() if name in {*model.standard, *model.parameters}}
     if given.get("eps_duality"):
         raise InputError("Astropy's D_L is always (1+z)² D_A. For the expansion alone, add eps_duality=0.")
     if "H0" not in given:
         raise InputError("These data do not measure H0, and Astropy needs it. Add it, as in H0=70.")
-    model = model.switching_on(given)
     background = Background(model, {name: np.array([value]) for name, value in given.items()})
     if background.added or "m_nu_eff" in given:
         raise InputError("Astropy has only standard matter, radiation and neutrinos, and this fit has more.")

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.parts.part import EVERYTHING, PREDICTIONS, Defaults, Fit
 from friedmann.cosmology.parts.registry import SCALES, SWITCHES
-from friedmann.cosmology.standard import STANDARD
+from friedmann.cosmology.standard import CALIBRATIONS, STANDARD
 from friedmann.datasets.dataset import Dataset
 from friedmann.datasets.scatter import ScatteredCandles
 from friedmann.datasets.shear.likelihood import SURVEY_PRIORS, CosmicShear
@@ -54,8 +54,17 @@ def parameter_space(
     assumed = {name: each for name, each in assumed.items() if name not in {*own, *chosen, *model.defaults}}
     wanted = _wanted(model, needs, {**assumed, **own, **chosen})
     _refuse_predictions(model, needs, wanted, own)
+    for name in sorted({"m_nu", "m_nu_eff"} & model.defaults.keys() - wanted.keys() if needs.growth else ()):
+        if isinstance(model.defaults[name], Prior):
+            raise InputError(f"Growth feels {name}, which is a parameter only with early-time data. Add bbn.")
     wanted = {**wanted, **dict.fromkeys(n for n in [*own, *_nuisances(datasets, chosen)] if n not in wanted)}
     remarks = _unused_choices(model, chosen, wanted)
+    remarks += [
+        f"{name} is taken for your function's own, so the model does not feel it. For the standard {name}, "
+        f"fit {model.name}+{name}."
+        for name in sorted(SWITCHES.keys() & chosen.keys() - {*own, *model.arguments_for(EVERYTHING)})
+        if name in wanted and SWITCHES[name] not in model.parts and SWITCHES[name].changes & needs.predictions
+    ]
     if listed := ", ".join(f"{name} = {prior}" for name, prior in assumed.items() if name in wanted):
         remarks.append(f"{whose}: {listed}.")
     # Without spectra, a model's tau or n_s is its own, and the CMB's range would be no default for it.
@@ -125,7 +134,8 @@ def _wanted(model: Model, needs: Requirements, chosen: Choices) -> Defaults:
 def _nuisances(datasets: Sequence[Dataset], chosen: Choices) -> Iterator[str]:
     """Arguments of the user's likelihoods that are set from outside, and are no business of a model's."""
     taken = (name for d in datasets if isinstance(d, Likelihood) for name in d.function.arguments)
-    return (name for name in taken if name in chosen and (name == "M_B" or name not in STANDARD))
+    ours = STANDARD.keys() - {*CALIBRATIONS, "Omega_b"}
+    return (name for name in taken if name in chosen and name not in ours)
 
 
 def _priors_without_primary_spectra(datasets: Sequence[Dataset], needs: Requirements) -> tuple[str, Choices]:
@@ -162,14 +172,14 @@ def _refuse_predictions(model: Model, needs: Requirements, wanted: Defaults, own
             wanted.keys() - set(taken) | ({"H0", "omega_cdm"} if needs.early else set()), model, needs.solver
         )
     }
+    predicted -= {"j0", "snap0", "w_eff0"}  # these give way to any parameter of their names
     for name in sorted({*predicted, "age", *BUDGET * model.history.has_budget} & own.keys() - wanted.keys()):
         raise InputError(
             f"In this fit {name} is derived, so it cannot be a parameter too. Drop its prior, and the "
             f"likelihood is given the predicted {name}; or rename it, if it means something else."
         )
     # A history may be stated by its q0, z_t or age, and late-time data leave the scales to it.
-    stated = {"q0", "z_t", "age", "j0", "snap0", "w_eff0"}
-    for name in sorted(predicted.intersection(taken) - stated if needs.early else ()):
+    for name in sorted(predicted.intersection(taken) - {"q0", "z_t", "age"} if needs.early else ()):
         raise InputError(
             f"With these data {name} is derived, so it cannot be a parameter too. Rename the {name} of "
             f"{model.name}."

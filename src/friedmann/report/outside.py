@@ -14,6 +14,7 @@ import numpy as np
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.loading import load_model
+from friedmann.cosmology.parts.registry import SWITCHES
 from friedmann.cosmology.standard import DECLARED
 from friedmann.errors import InputError, unknown_name
 from friedmann.inference.estimates import Ends, estimates_from_samples
@@ -107,7 +108,9 @@ def _histories(model: Model, samples: Values, fixed: Mapping[str, float], weight
     known = {name: value for name, value in model.defaults.items() if isinstance(value, float)} | dict(fixed)
     values = {name: np.full(_DRAWS, value) for name, value in known.items()}
     values |= {name: column[rows] for name, column in samples.items()}
-    needed = [*model.parameters, *["Omega_m"] * model.history.has_budget]
+    freed = [name for name in model.defaults if name in SWITCHES and "distances" in SWITCHES[name].changes]
+    model = model.switching_on(freed)
+    needed = [*model.arguments_for({"distances"}), *freed, *["Omega_m"] * model.history.has_budget]
     if missing := [name for name in needed if name not in values]:
         raise InputError(f"The histories of {model.name} need {missing[0]}. Find it with names=.")
     given = {name: values[name] for name in (*needed, "H0", "Omega_k") if name in values}

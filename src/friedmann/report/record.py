@@ -10,7 +10,6 @@ from friedmann.arrays import Array
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.loading import built_in
 from friedmann.cosmology.nesting import contains_lcdm
-from friedmann.cosmology.standard import DECLARED
 from friedmann.datasets.catalogue import CATALOGUE, SHEAR
 from friedmann.datasets.dataset import Dataset, Panel
 from friedmann.datasets.loading import catalogue_name
@@ -114,11 +113,10 @@ class Record:
         return {name: parse_prior(text) for name, text in self.priors.items()}
 
 
-def built_in_model(posterior: Posterior) -> Model | None:
-    """With the parts that its parameters switched on. A user's namesake of those has no standard label."""
-    names = DECLARED.keys() & {*posterior.sampled, *posterior.fixed}
-    model = built_in(posterior.model)
-    return model and model.switching_on(n for n in names if posterior.labels.get(n) == DECLARED[n].label)
+def built_in_model(posterior: Posterior, given: Model | None = None) -> Model | None:
+    """The run's model, or the one that is `given` for it, with the parts that its parameters switched on."""
+    model = given or built_in(posterior.model)
+    return model and model.as_fitted(posterior.labels)
 
 
 def stored_panels(posterior: Posterior) -> list[tuple[DataRecord, Panel]]:

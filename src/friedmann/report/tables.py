@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import repeat, zip_longest
 
-from friedmann.cosmology.standard import STANDARD
+from friedmann.cosmology.standard import DECLARED, STANDARD
 from friedmann.errors import unknown_name
 from friedmann.inference.digits import bound, with_noise
 from friedmann.inference.estimates import Mode
@@ -23,8 +23,8 @@ _BASE = ("H0", "Omega_m", "hrd", "r_d", "omega_b", "omega_cdm", "logA", "n_s", "
 
 def symbol(name: str, labels: Mapping[str, str] | None = None) -> Symbol:
     """A parameter with its own label or else the standard one, and with its standard unit."""
-    standard = STANDARD.get(name)
-    label = (labels or {}).get(name) or (standard.label if standard else "")
+    standard = DECLARED.get(name)
+    label = (labels or {}).get(name) or (STANDARD[name].label if name in STANDARD else "")
     # A model that labels a standard name anew may mean something else by it.
     return Symbol(name, label, standard.unit if standard and label == standard.label else "")
 
@@ -32,6 +32,10 @@ def symbol(name: str, labels: Mapping[str, str] | None = None) -> Symbol:
 def symbols(posteriors: Collection[Posterior]) -> dict[str, Symbol]:
     """Every parameter of the posteriors, sampled ones first."""
     labels = {name: label for posterior in posteriors for name, label in posterior.labels.items()}
+    # A column that a user's namesake shares with an optional part's parameter has the symbol of neither.
+    for name in DECLARED.keys() - STANDARD.keys():
+        if any(name in p.parameters and p.labels.get(name) != labels.get(name) for p in posteriors):
+            del labels[name]
     names = [name for p in posteriors for name in p.sampled] + [n for p in posteriors for n in p.parameters]
     return {name: symbol(name, labels) for name in names if any(name in p.parameters for p in posteriors)}
 

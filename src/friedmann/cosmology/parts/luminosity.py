@@ -9,7 +9,6 @@ from friedmann.arrays import Array
 from friedmann.cosmology.parts.history import LATE_REDSHIFTS
 from friedmann.cosmology.parts.lost import lost_prior
 from friedmann.cosmology.parts.part import EVERYTHING, Parameter, Part, Prediction
-from friedmann.errors import InputError
 from friedmann.parameters.priors import Uniform
 from friedmann.usercode.faults import watching
 from friedmann.usercode.functions import UserFunction
@@ -59,10 +58,6 @@ class Dimming(Luminosity):
     @property
     def arguments(self) -> tuple[str, ...]:
         return self.function.arguments[1:]
-
-    def require_room(self, model: "Model") -> None:
-        if any(type(part) is type(self) for part in model.parts):
-            raise InputError(f"{model.name} already has such an η(z). Multiply the two in one function.")
 
     def ratio(self, universes: "Background", z: Array) -> Array:
         ratio = self.function(universes.values, z=z)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from friedmann.cosmology.fluids import has_radiation
 from friedmann.cosmology.nesting import at_edge, extensions, not_nested
-from friedmann.cosmology.parts.part import Prediction
+from friedmann.cosmology.parts.part import IMPLIED, Prediction
+from friedmann.cosmology.parts.registry import SWITCHES
 from friedmann.inference.digits import sigmas_of_chi2
 from friedmann.parameters.space import ParameterSpace
 from friedmann.report.comparison.runs import Run
@@ -69,6 +70,9 @@ def _why_no_wilks(run: Run, baseline: Run) -> str:
             "growth": run.record.growth,
             "spectra": run.record.spectra,
         }
+        # Of the optional parts, those whose parameters the fits have are the ones that their data can see.
+        seen = SWITCHES.keys() & {*values, *space.names, *space.fixed}
+        asked |= {each: True for name in seen for each in SWITCHES[name].changes & IMPLIED.keys()}
         return not_nested(model, space, base, values, theirs.sampled, [name for name in asked if asked[name]])
     # A user's model is code, so it was tested against plain ΛCDM when it was fitted.
     if run.record.not_nested is None:

@@ -59,7 +59,7 @@ _LANDMARKS = {"s": {"ΛCDM": 0.0}, "q": {"de Sitter": -1.0, "SCDM": 0.5}}
 
 def all_bands(posterior: Posterior, z: Array | None = None, model: Model | None = None) -> Mapping[str, Band]:
     """Every history that the fit has: computed if the model is at hand and needed, else those stored."""
-    stored, fitted = curves.stored_bands(posterior.curves), model or built_in_model(posterior)
+    stored, fitted = curves.stored_bands(posterior.curves), built_in_model(posterior, model)
     if posterior.weights is None or (z is None and stored):
         return stored
     if fitted is None:
@@ -104,7 +104,7 @@ def history(
         raise InputError("An outside chain has only the histories of load_chain(chain, model=...).")
     if model is not None and name and model.name != name:
         raise InputError(f"This run fitted {name}, not {model.name}.")
-    if (fitted := model or built_in_model(posterior)) is None:
+    if (fitted := built_in_model(posterior, model)) is None:
         if stored is None or callable(quantity):
             raise InputError("This run holds no such histories. Pass the model that it fitted, as model=.")
         if wanted is not None and (wanted.min() < 0 or wanted.max() > stored[-1]):
