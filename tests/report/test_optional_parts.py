@@ -5,6 +5,7 @@ import pytest
 from getdist import MCSamples
 
 import friedmann as fr
+from friedmann.jobs.forecast import fiducial_point
 from friedmann.report.tables import symbols
 from friedmann.report.text.paragraph import _name_and_unit
 
@@ -60,3 +61,10 @@ def test_names_that_became_standard_stay_a_likelihoods_own():
         assert name in fr.define("wcdm", ["desi-dr2", taking(name)], priors={name: (0, 1)}).names
     problem = fr.define("lcdm", ["union3", taking("eps_duality")], priors={"eps_duality": (0, 1)})
     assert any("fit lcdm+eps_duality" in remark for remark in problem.remarks)
+
+
+def test_a_forecast_takes_a_part_as_switched_off_and_asks_for_a_namesake():
+    assert fiducial_point(fr.define("lcdm+w_dm+eps_duality", DATA), {}).tolist() == [0.315, 0, 0, 99.1]
+    mine = fr.dark_energy(lambda z, ruler_scale: (1 + z) ** ruler_scale, ruler_scale=fr.Uniform(-2, 2))
+    with pytest.raises(fr.InputError, match="needs a true value of ruler_scale"):
+        fiducial_point(fr.define(mine, DATA), {})

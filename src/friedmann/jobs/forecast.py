@@ -29,15 +29,7 @@ from friedmann.report.tables import setup_section, symbol
 # Flat ΛCDM, close to Planck 2018.
 FIDUCIAL = {"H0": 67.4, "Omega_m": 0.315, "Omega_k": 0.0, "w0": -1.0, "wa": 0.0, "hrd": 99.1, "M_B": -19.4}
 FIDUCIAL |= {"omega_b": 0.02237, "omega_cdm": 0.1200, "N_eff": 3.044, "m_nu": 0.06}
-FIDUCIAL |= {
-    "r_d": 147.05,
-    "sigma8": 0.811,
-    "gamma": 0.55,
-    "mu0": 0.0,
-    "Sigma0": 0.0,
-    "eps_duality": 0.0,
-    "ruler_scale": 1.0,
-}
+FIDUCIAL |= {"r_d": 147.05, "sigma8": 0.811, "gamma": 0.55, "mu0": 0.0}
 
 
 class ForecastSettings(ProblemSettings):
@@ -110,7 +102,8 @@ def fiducial_point(problem: Problem, chosen: Mapping[str, float]) -> Array:
     values = {name: prior.mean for name, prior in space.priors.items() if isinstance(prior, Gaussian)}
     for candles in (each for each in problem.datasets if isinstance(each, Candles)):
         values = dict(zip(candles.priors, candles.rough_fit, strict=True)) | values
-    values = {**FIDUCIAL, **values, **space.fixed, **chosen}
+    off = {name: each.standard for name, each in problem.model.standard.items() if each.standard is not None}
+    values = {**off, **FIDUCIAL, **values, **space.fixed, **chosen}
     values.setdefault("Omega_Lambda", 1 - values["Omega_m"])
     for name, prior in space.priors.items():
         if name not in values:
