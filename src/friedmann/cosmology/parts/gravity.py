@@ -42,8 +42,8 @@ _SUPPLIED = (*SUPPLIED, "E2", "rho_de")
 _REDSHIFTS = np.expm1(np.linspace(0, 4.6, 93))
 _SCALES = gravity_tables.SCALES[:, None]
 HALO_MODEL = (
-    "Lensing has HMcode's non-linear correction for this law's linear spectrum, with haloes that collapse as "
-    "in general relativity, and no screening."
+    "CMB lensing has HMcode's non-linear correction for this law's linear spectrum, with haloes that "
+    "collapse as in general relativity, and no screening."
 )
 
 
@@ -117,7 +117,7 @@ class InSpectra(Part):
         return ""
 
     def check(self, universes: "Background") -> list[str]:
-        return [HALO_MODEL] if _with_spectra(universes) else []
+        return [HALO_MODEL] if _with_spectra(universes) and "S8" not in universes.given else []
 
     def outline(self, universes: "Background") -> dict[str, Array]:
         if not _with_spectra(universes) or self is not _solved_by(universes.model):
