@@ -98,8 +98,7 @@ def require_valid(model: Model, settings: Choices) -> None:
         setting, (low, high) = settings[name], standard[name].allowed
         ends = (setting.low, setting.high) if isinstance(setting, Prior) else (setting,)
         if any(math.isfinite(end) and not low <= end <= high for end in ends):
-            rule = "cannot be negative" if (low, high) == (0, math.inf) else f"must lie in {low:g}:{high:g}"
-            raise InputError(f"{name} {rule}, but it is set to {setting}.")
+            raise InputError(f"{name} {standard[name].rule}, but it is set to {setting}.")
     for part in model.parts:
         part.require_valid(settings, model)
 

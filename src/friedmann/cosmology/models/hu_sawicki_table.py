@@ -69,12 +69,12 @@ class _LookedUp:
         from scipy.ndimage import map_coordinates
 
         b, radiation, (dark, slope) = self._b[rows], self._radiation[rows], _splines(self._system)[name]
-        places = np.broadcast_arrays(
+        indices = np.broadcast_arrays(
             np.sqrt(b) / _ROOT_B[1], np.nan_to_num(1 / (_TIME[1] * (1 + np.sqrt(u))))
         )
-        departure = map_coordinates(dark, places, mode="mirror", prefilter=False)
+        departure = map_coordinates(dark, indices, mode="mirror", prefilter=False)
         if (radiation > 0).any():
-            departure += radiation * map_coordinates(slope, places, mode="mirror", prefilter=False)
+            departure += radiation * map_coordinates(slope, indices, mode="mirror", prefilter=False)
         return np.asarray(_STANDARD[name] + b * departure)
 
     @cached_property
