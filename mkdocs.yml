@@ -48,6 +48,7 @@ nav:
       - dark-sector.md
       - gravity.md
       - thermal-history.md
+      - inflation.md
       - distances.md
   - Choose data:
       - The catalogue: data.md

@@ -12,6 +12,7 @@ from scipy.optimize import brentq
 
 import friedmann as fr
 from friedmann.cosmology.models.catalogue import cpl, lcdm
+from friedmann.cosmology.parts.tensors import LAST_MULTIPOLE
 from friedmann.gaussian_process.pretrained import Pretrained
 from friedmann.storage import fingerprint, save_arrays
 from friedmann.theory import Predictions
@@ -145,12 +146,22 @@ def blocks_of(data):
     return Blocks.of(fr.define("lcdm", data).requirements)
 
 
-def write(tiers):
+def tensors(solver, r=0.05):
+    """What tensors add to Planck's best fit, per unit of r."""
+    without, together = solver.solve(requests(lcdm, {"r": [0, r]}, precision.STANDARD))
+    return ((together.d_ell - without.d_ell)[:, : LAST_MULTIPOLE - 1] / r).astype(np.float32)
+
+
+def write(tiers, tensors):
     """`tiers` holds the arrays of each."""
     arrays = {f"{tier}.{name}": array for tier, own in tiers.items() for name, array in own.items()}
     standard = shipped.Calls.stored(arrays, "standard")
     regression = Pretrained.fit(standard.summaries.inputs, standard.encode(blocks_of(DATA)))
-    arrays |= {"regression.lengths": regression.lengths, "regression.noise": regression.noise}
+    arrays |= {
+        "regression.lengths": regression.lengths,
+        "regression.noise": regression.noise,
+        "tensors": tensors,
+    }
     save_arrays(shipped.PATH, arrays, {"fingerprint": fingerprint(arrays)})
     for data in (DATA, ["p-act"]):
         errors = shipped.Approximation.learn(blocks_of(data), shipped.load()).left_out_errors
@@ -162,4 +173,4 @@ def write(tiers):
 
 if __name__ == "__main__":
     solver = Solver(*sys.argv[1:])
-    write({tier: arrays_of(*call(tier, solver)) for tier in TIERS})
+    write({tier: arrays_of(*call(tier, solver)) for tier in TIERS}, tensors(solver))

@@ -27,7 +27,12 @@ COLUMNS = {
 # These need the sound horizon too, and test what they assume of H(z) on the model's own.
 CONDITIONAL = {"compressed": "planck-early", "abundances": "bbn"}
 # Parameters that ΛCDM has no use for.
-BASES = {"cs2": "wcdm", "Gamma_exchange": "wcdm", "Gamma_drag": "lcdm+N_fluid", "m_sterile": "lcdm+N_sterile"}
+BASES = dict.fromkeys(("w_reh", "log10_T_reh"), "starobinsky") | {
+    "cs2": "wcdm",
+    "Gamma_exchange": "wcdm",
+    "Gamma_drag": "lcdm+N_fluid",
+    "m_sterile": "lcdm+N_sterile",
+}
 LCDM = MODELS["lcdm"]
 OWN = {
     "`dark_energy`": fr.dark_energy(lambda z: (1 + z) ** 0.1),
@@ -50,6 +55,7 @@ OWN = {
         density=lambda z: 1e-3 * (1 + z) ** 3,
     ),
     "`with_primordial`": LCDM.with_primordial(lambda k: 1 + 0 * k),
+    "`with_inflation`": LCDM.with_inflation(lambda phi: phi**2, phi_start=20),
     "`with_constants`": LCDM.with_constants(m_e=lambda z: 1 + 0 * z),
     "`with_reionisation`": LCDM.with_reionisation(lambda z: (1 + np.tanh(8 - z)) / 2),
     "`with_luminosity`": LCDM.with_luminosity(lambda z: 1 + 0 * z),

@@ -1,5 +1,6 @@
 """A model: a list of parts, with the priors, cuts and names that its author gave it."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,9 @@ from friedmann.cosmology.parts.gravity import (
     UnknownGravity,
 )
 from friedmann.cosmology.parts.history import History
+from friedmann.cosmology.parts.inflation.part import Inflation
+from friedmann.cosmology.parts.inflation.reheating import FreeEfolds, Reheating
+from friedmann.cosmology.parts.inflation.rolling import Inflaton
 from friedmann.cosmology.parts.luminosity import SCOPES
 from friedmann.cosmology.parts.part import EVERYTHING, Parameter, Part, Prediction, StandardPart
 from friedmann.cosmology.parts.primordial import PowerLaw, PrimordialFeature
@@ -26,7 +30,7 @@ from friedmann.cosmology.parts.thermal import Reionisation, VaryingConstants
 from friedmann.cosmology.standard import STANDARD
 from friedmann.errors import InputError, unknown_name
 from friedmann.parameters.priors import Prior
-from friedmann.parameters.space import Constraint
+from friedmann.parameters.space import Constraint, ParameterSpace
 from friedmann.usercode.functions import UserFunction
 
 _Kind = TypeVar("_Kind", bound=Part)
@@ -133,9 +137,8 @@ class Model:
     @property
     def names_of_spectra(self) -> set[str]:
         """The standard names that only spectra have. In a fit without them, they may be a model's own."""
-        return {
-            n for part in self.parts if part.changes == {"spectra"} for n in (*part.parameters, *part.derives)
-        }
+        parts = (part for part in self.parts if part.changes - {"tensors"} == {"spectra"})
+        return {name for part in parts for name in (*part.parameters, *part.derives)}
 
     @property
     def takes_s8(self) -> bool:
@@ -147,6 +150,12 @@ class Model:
     def shipped(self, fixed: Mapping[str, float]) -> bool:
         """Whether the shipped emulator was made for every part, so that a fit may need no call of CLASS."""
         return all(part.shipped(fixed) for part in self.parts if part.changes & {"spectra", "growth"})
+
+    def within(self, space: ParameterSpace) -> "Model":
+        """The model for a fit over this prior."""
+        if not self.parts_with("within"):
+            return self
+        return replace(self, parts=tuple(part.within(space) for part in self.parts))
 
     def where(self, holds: Callable[..., Any], description: str = "") -> "Model":
         """Cut the prior to where `holds(parameters)` is true. The prior is normalised after the cut."""
@@ -217,6 +226,36 @@ class Model:
         """The same model, with the primordial power law multiplied by ratio(k, ...), for k in 1/Mpc."""
         function, own = user_function(ratio, "k", defaults)
         return self.with_part(PrimordialFeature(function), named(function, "primordial"), **own)
+
+    def with_inflation(
+        self,
+        potential: Callable[..., Any],
+        /,
+        *,
+        phi_start: Callable[..., Any] | float,
+        phi_end: Callable[..., Any] | float | None = None,
+        **defaults: Prior | float,
+    ) -> "Model":
+        """The same model, with the primordial spectra of a field that rolls down V(phi, ...), in any unit.
+
+        The field is in reduced Planck masses. Inflation ends at ε = 1, or sooner at `phi_end`; either place
+        may be a function of parameters. Keywords give priors or values, of `N_star` too. With one for
+        `log10_T_reh` or `w_reh`, N* follows from reheating.
+        """
+        function, own = user_function(potential, "phi", defaults)
+        for place in (phi_start, phi_end or 0):
+            if not (callable(place) or (isinstance(place, Real) and math.isfinite(place))):
+                raise InputError(
+                    f"phi_start and phi_end are numbers or functions of parameters, not {place}."
+                )
+        start, end = (UserFunction(each) if callable(each) else each for each in (phi_start, phi_end))
+        part = Inflation(Inflaton(function, cast(UserFunction | float, start), end))
+        standard = {*FreeEfolds.parameters, *Reheating.parameters} - {*part.arguments}
+        efolds = {name: own.pop(name) for name in sorted(standard & own.keys())}
+        if "N_star" in efolds and len(efolds) > 1:
+            raise InputError("N_star follows from reheating. Set one or the other.")
+        model = self.with_part(part, named(function, "inflation"), **own).having(FreeEfolds())
+        return replace(model, defaults={**model.defaults, **efolds}).switching_on(efolds)
 
     def with_constants(
         self,
@@ -308,7 +347,9 @@ class Model:
     def as_fitted(self, labels: Mapping[str, str]) -> "Model":
         """With the optional parts that a fit had. A user's namesake of their parameters has no such label."""
         ours = {name: part.parameters[name].label for name, part in SWITCHES.items()} | dict(self.labels)
-        return self.switching_on(name for name in SWITCHES if labels.get(name) == ours[name])
+        return self.switching_on(
+            n for n in SWITCHES.keys() - self.standard.keys() if labels.get(n) == ours[n]
+        )
 
     def __add__(self, name: str) -> "Model":
         """The model with a standard parameter freed, under its default prior: `thawing + "m_nu"`."""

@@ -151,7 +151,7 @@ def contains_lcdm(
     values |= {name: medians[name] for name in free}
     if "m_nu_eff" in space.names:
         values["m_nu"] = fixes["m_nu"]
-    if "spectra" in predictions and "tau" not in values:
+    if "spectra" in predictions and not {"tau", "n_s"} <= values.keys():
         return _NO_CASE
     if not values.keys() & {"Omega_m", "omega_cdm"}:
         values["Omega_m"], free = _TYPICAL_MATTER, [*free, "Omega_m"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 
-from friedmann.datasets.cmb import act, joint_lensing, lensing, low_ell, planck
+from friedmann.datasets.cmb import act, b_modes, joint_lensing, lensing, low_ell, planck
 from friedmann.datasets.dataset import Dataset
 from friedmann.datasets.distance_priors import bbn, planck_distance, planck_early
 from friedmann.datasets.gaussian import Provenance
@@ -299,6 +299,11 @@ _SUMMARIES = (
         Provenance("bbn", citations=("Schoeneberg2024",), title="BBN"),
         "omega_b = 0.02218 ± 0.00055 from nucleosynthesis; BAO then use the model's own r_d",
         bbn,
+    ),
+    Entry(
+        Provenance("bk18", citations=("BICEPKeck2021",), title="BK18"),
+        "BICEP/Keck's B modes to 2018, summarised as a likelihood of r: r < 0.036",
+        b_modes.bk18,
     ),
     Entry(
         Provenance("planck-distance", _CMB, ("Planck2018VI", "Chen2019"), title="Planck distance priors"),

@@ -58,7 +58,7 @@ def define(
     datasets = tuple(each.for_model(model) if isinstance(each, ModelDependent) else each for each in datasets)
     model.require(*sorted(requirements_of(datasets).predictions))
     space, remarks = parameter_space(model, datasets, chosen)
-    model = model.titled({**space.priors, **space.fixed})
+    model = model.titled({**space.priors, **space.fixed}).within(space)
     model = with_breaks(model, space.values(space.sample(np.random.default_rng(0), DRAWS)))
     remarks += [*model.remarks, *(remark for dataset in datasets for remark in dataset.facts.remarks)]
     return Problem(model, datasets, space, tuple(dict.fromkeys(remarks)))

@@ -10,6 +10,7 @@ from friedmann.arrays import Array
 from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.loading import built_in
 from friedmann.cosmology.nesting import contains_lcdm
+from friedmann.cosmology.parts.inflation.part import Inflation
 from friedmann.datasets.catalogue import CATALOGUE, SHEAR
 from friedmann.datasets.dataset import Dataset, Panel
 from friedmann.datasets.loading import catalogue_name
@@ -177,6 +178,8 @@ def with_record(problem: Problem, posterior: Posterior) -> Posterior:
     arrays |= {f"rows/{number}": rows_of(dataset) for number, dataset in enumerate(problem.datasets)}
     instruments = [dataset.facts for dataset in problem.datasets if dataset.facts.requirements.solver]
     medians = {name: posterior[name].median for name in problem.names}
+    if (inflation := model.part(Inflation)) and inflation in model.parts_for(needs.predictions):
+        arrays["track"] = inflation.track({**problem.space.fixed, **medians}, np.linspace(50, 60, 11))
     record = Record(
         model.name,
         model.title,

@@ -70,9 +70,11 @@ def available(given: Collection[str], model: Model, spectra: bool) -> list[str]:
         "z_reio": spectra,
     } | dict.fromkeys(("theta_star", "r_star", "z_star"), early and not model.refusal("horizon"))
     names = [name for name in DERIVED if has.get(name, True)]
-    names += [
-        name for part in model.parts_for({"spectra" if spectra else "distances"}) for name in part.derives
-    ]
+    # Without spectra, only B modes bring in the primordial amplitude.
+    parts = model.parts_for(
+        {"spectra"} if spectra else {"distances", "tensors" if "logA" in given else "distances"}
+    )
+    names += [name for part in parts for name in part.derives]
     return [name for name in names if name not in {*given, *model.derived}]
 
 

@@ -1,6 +1,7 @@
 """Spectra from the solver: each part of a model says what CLASS is asked."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -114,6 +115,14 @@ def solve(
     settings: Settings = DEFAULT,
     solver: Solver | None = None,
 ) -> list[Spectrum | Failure]:
-    """The spectra at many points, side by side."""
+    """The spectra at many points, side by side, with what any inflaton derives."""
     results = (solver or Solver()).solve(requests(model, values, settings))
-    return [each.up_to(settings.ell_max) if isinstance(each, Spectrum) else each for each in results]
+    model = model.switching_on([*values, *model.defaults])
+    universes, derived = Background(model, complete(model, values, settings)), dict[str, Array]()
+    for part in model.parts_for({"tensors"}):
+        derived |= part.derived(universes)
+    for row, each in enumerate(results):
+        if isinstance(each, Spectrum):
+            own = {name: float(column[row]) for name, column in derived.items()}
+            results[row] = replace(each.up_to(settings.ell_max), derived={**each.derived, **own})
+    return results

@@ -22,7 +22,14 @@ from tests.cosmology.parts.species import with_example
 
 POINT = {"H0": 67.5, "Omega_m": 0.31, "omega_b": 0.0223, "omega_cdm": 0.12, "hrd": 100, "sigma8": 0.8}
 POINT |= {"logA": 3.04, "n_s": 0.96, "tau": 0.055, "w0": -0.9, "wa": -0.2, "lambda_phi": 0.7, "A_planck": 1}
-POINT |= {"N_fluid": 0.03, "M_B": -19.4, "intercept_hii": 33.4, "slope_hii": 4.8, "scatter_hii": 0.1}
+POINT |= {
+    "N_fluid": 0.03,
+    "N_star": 55,
+    "M_B": -19.4,
+    "intercept_hii": 33.4,
+    "slope_hii": 4.8,
+    "scatter_hii": 0.1,
+}
 DATA = {
     "H": "chronometers",
     "BAO": "desi-dr2",
@@ -36,6 +43,7 @@ DATA = {
     "horizon": derived_prior("theta_star", fr.Gaussian(1.04, 1e-3), fr.load_model("lcdm")),
     "compressed": "planck-distance",
     "BBN": "bbn",
+    "B modes": "bk18",
     "spectra": "planck",
 }
 DISTANCES = {"H", "BAO", "supernovae", "growth", "horizon", "compressed", "spectra"}
@@ -158,6 +166,19 @@ CASES = {
         {"bump": (0.1, 0)},
         {"spectra"},
     ),
+    "r": freed("r", 0.05, 0, {"spectra", "B modes"}),
+    "inflation": Case(
+        lambda model: model.with_inflation(lambda phi: phi**2, phi_start=20),
+        {"N_star": (55, None)},
+        {"spectra", "B modes"},
+        excludes=("r", "alpha_s"),
+    ),
+    "reheating": Case(
+        lambda model: model + "log10_T_reh" + "w_reh",
+        {"log10_T_reh": (9, None), "w_reh": (0.1, None)},
+        {"spectra", "B modes"},
+        bases=("starobinsky",),
+    ),
     "constants": Case(
         lambda model: model.with_constants(m_e=lambda z, drift: 1 + drift * z / (z + 300), drift=PRIOR),
         {"drift": (0.02, 0)},
@@ -264,7 +285,7 @@ def test_every_standard_extension_has_a_case():
 
 HMCODE = {"Omega_k", "N_eff", "m_nu", "alpha_s", "Y_He", "m_e", "alpha_em", "N_fluid", "constants"}
 HMCODE |= {"m_nu_eff"}
-CMB_ALONE = {"A_lens", "reionisation"}
+CMB_ALONE = {"A_lens", "reionisation", "r"}
 
 
 @pytest.mark.usefixtures("data_folder")

@@ -10,7 +10,7 @@ from friedmann.cosmology.histories.field import potential
 from friedmann.cosmology.histories.implicit import implicit
 from friedmann.cosmology.histories.ode import System, ode
 from friedmann.cosmology.model import Model
-from friedmann.cosmology.models import densities, expansions, fields, hu_sawicki
+from friedmann.cosmology.models import densities, expansions, fields, hu_sawicki, inflatons
 from friedmann.cosmology.models.binned import binned_density, binned_w
 from friedmann.cosmology.models.hu_sawicki_table import Tabulated
 from friedmann.cosmology.models.reconstruction import spline_w
@@ -288,6 +288,7 @@ MODELS = {
         binned_w(),
         binned_density(),
         spline_w,
+        *inflatons.models(lcdm),
     )
 }
 lcdm, cpl, finite_temperature = (MODELS[name] for name in ("lcdm", "cpl", "finite-temperature"))

@@ -88,6 +88,8 @@ def integrate(
     finished: Callable[[Array, Array, Array, Array], Array],
     longest: Callable[[Array, Array], Array],
     may_be_stiff: bool = True,
+    is_stiff: bool = False,
+    most_steps: int = MOST_STEPS,
 ) -> Paths:
     """Solve dy/dt = slope from y(0) = start, of shape (variables, rows), until `finished(rows, t, y, slope)`.
 
@@ -101,10 +103,12 @@ def integrate(
     with np.errstate(all="ignore"):
         rate = at_once(slopes(active, t[None]), y)
         active = active[np.isfinite(rate + y).all(axis=0) & ~finished(active, t, y, rate)]
-        for attempt in range(MOST_STEPS):
+        for attempt in range(most_steps):
             if not len(active):
                 break
-            stiff = may_be_stiff & ((stiff_steps[active] >= _STIFF_STEPS) | (attempt > _EXPLICIT_STEPS))
+            stiff = is_stiff | may_be_stiff & (
+                (stiff_steps[active] >= _STIFF_STEPS) | (attempt > _EXPLICIT_STEPS)
+            )
             going = []
             for method, rows in ((explicit_step, active[~stiff]), (implicit_step, active[stiff])):
                 if not len(rows):

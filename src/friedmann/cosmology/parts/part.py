@@ -13,10 +13,20 @@ if TYPE_CHECKING:
     from friedmann.cosmology.background import Background
     from friedmann.cosmology.fluids import Addition
     from friedmann.cosmology.model import Model
+    from friedmann.parameters.space import ParameterSpace
 
 Carrier: TypeAlias = Literal["light", "supernovae", "gravitational waves"]
 Prediction: TypeAlias = Literal[
-    Carrier, "ruler", "nonlinear", "distances", "horizon", "compressed", "abundances", "growth", "spectra"
+    Carrier,
+    "ruler",
+    "nonlinear",
+    "tensors",
+    "distances",
+    "horizon",
+    "compressed",
+    "abundances",
+    "growth",
+    "spectra",
 ]
 # These follow from others, or from `Part.matter_power`, so a part need not say that it leaves them.
 IMPLIED: Mapping[Prediction, str] = {
@@ -25,6 +35,7 @@ IMPLIED: Mapping[Prediction, str] = {
     "gravitational waves": "the luminosity distance of sirens",
     "ruler": "the length of the BAO's ruler",
     "nonlinear": "the non-linear matter power spectrum",
+    "tensors": "primordial gravitational waves",
 }
 PREDICTIONS: Mapping[Prediction, str] = {
     "distances": "H(z) and distances",
@@ -200,6 +211,10 @@ class Part:
 
     def require_valid(self, settings: Mapping[str, Prior | float], model: "Model") -> None:
         """Refuse priors or values that make no sense for it."""
+
+    def within(self, space: "ParameterSpace") -> "Part":
+        """The same part for a fit over this prior, of which it may keep a table."""
+        return self
 
     def check(self, universes: "Background") -> list[str]:
         """Refuse it if it fails in all these draws from the prior. Otherwise return any remarks."""

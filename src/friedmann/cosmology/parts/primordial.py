@@ -1,5 +1,6 @@
 """The primordial spectrum: P(k) = A_s (k/k_p)^(n_s − 1 + α_s ln(k/k_p)/2), times any function of k."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,7 @@ _NONLINEAR_LOG_K = np.linspace(np.log(2e-3), np.log(7), 54)
 
 @dataclass(frozen=True)
 class PowerLaw(StandardPart):
+    role = "primordial spectrum"
     changes = frozenset({"spectra"})
     parameters = {
         "logA": Parameter(
@@ -61,6 +63,7 @@ def sigma8_from_s8(universes: "Background") -> Array:
 
 @dataclass(frozen=True)
 class Running(StandardPart):
+    role = "running"
     changes = frozenset({"spectra"})
     parameters = {
         "alpha_s": Parameter(
@@ -111,28 +114,35 @@ class PrimordialFeature(Part):
         return {"ln P(k)": np.log(np.maximum(self.ratio(universes, _OUTLINED), 1e-30))}
 
     def prepare(self, universe: "Background", call: Call) -> None:
-        k = np.exp(LOG_K)
-        ratio = np.array(self.ratio(universe, k)[0])
-        if len(faulty := np.flatnonzero(~(np.isfinite(ratio) & (ratio >= 0)))):
-            first = faulty[0]
-            if k[first] < LAST_NEEDED_K:
-                raise NoSpectra(
-                    f"The primordial spectrum is {'negative' if ratio[first] < 0 else 'not finite'} at k = "
-                    f"{k[first]:.3g}/Mpc. CLASS needs it from {k[0]:.0e} to {LAST_NEEDED_K:.0f}/Mpc"
-                )
-            ratio[first:] = ratio[first - 1]  # a formula need not hold so far beyond the CMB
-        if (ratio == 1).all():
-            return
-        by_ell = self.ratio(universe, np.arange(2, call.ell_max + 1) / _LAST_SCATTERING)[0]
-        errors = {factor: _interpolation_error(by_ell, factor) for factor in _REFINEMENTS}
-        if not errors[_REFINEMENTS[-1]] < 3:
+        reshape(call, lambda k: self.ratio(universe, k)[0])
+
+
+def reshape(call: Call, factor: Callable[[Array], Array]) -> None:
+    """Multiply the call's primordial spectrum by a function of k, and have CLASS resolve the product."""
+
+    def total(k: Array) -> Array:
+        return np.asarray(factor(k) * np.interp(np.log(k), *call.tables.get("primordial", np.ones((1, 2))).T))
+
+    k = np.exp(LOG_K)
+    ratio = total(k)
+    if len(faulty := np.flatnonzero(~(np.isfinite(ratio) & (ratio >= 0)))):
+        first = faulty[0]
+        if k[first] < LAST_NEEDED_K:
             raise NoSpectra(
-                "The primordial spectrum jumps, or has features narrower than about 0.001/Mpc: smooth it"
+                f"The primordial spectrum is {'negative' if ratio[first] < 0 else 'not finite'} at k = "
+                f"{k[first]:.3g}/Mpc. CLASS needs it from {k[0]:.0e} to {LAST_NEEDED_K:.0f}/Mpc"
             )
-        call.tables["primordial"] = np.column_stack([LOG_K, ratio])
-        call.settings |= _finer(next((f for f in errors if errors[f] < 0.02), _REFINEMENTS[-1])) | _denser(
-            ratio
+        ratio[first:] = ratio[first - 1]  # a formula need not hold so far beyond the CMB
+    if (ratio == 1).all():
+        return
+    by_ell = total(np.arange(2, call.ell_max + 1) / _LAST_SCATTERING)
+    errors = {factor: _interpolation_error(by_ell, factor) for factor in _REFINEMENTS}
+    if not errors[_REFINEMENTS[-1]] < 3:
+        raise NoSpectra(
+            "The primordial spectrum jumps, or has features narrower than about 0.001/Mpc: smooth it"
         )
+    call.tables["primordial"] = np.column_stack([LOG_K, ratio])
+    call.settings |= _finer(next((f for f in errors if errors[f] < 0.02), _REFINEMENTS[-1])) | _denser(ratio)
 
 
 def _finer(factor: int) -> dict[str, float]:

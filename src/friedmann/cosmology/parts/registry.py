@@ -17,7 +17,9 @@ from friedmann.cosmology.parts.dark.matter import DarkMatterPressure
 from friedmann.cosmology.parts.dark.radiation import FluidRadiation, RadiationDrag
 from friedmann.cosmology.parts.dark.scattering import BaryonScattering
 from friedmann.cosmology.parts.dark.sterile import SterileNeutrino
+from friedmann.cosmology.parts.inflation.reheating import Reheating
 from friedmann.cosmology.parts.part import Part
+from friedmann.cosmology.parts.tensors import Tensors
 
 # Every model has these, or others in their roles. Their order is that of the parameters in every table, in
 # which the history, gravity and any further parts follow, and the free scales come last.
@@ -48,6 +50,8 @@ OPTIONAL: tuple[Part, ...] = (
     Decay(),
     BaryonScattering(),
     SterileNeutrino(),
+    Tensors(),
+    Reheating(),
     luminosity.Duality(),
     ruler.FreeRuler(),
 )

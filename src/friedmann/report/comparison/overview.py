@@ -25,6 +25,7 @@ from friedmann.report.comparison.tables import Row
 from friedmann.report.comparison.tension import Shift, shift
 from friedmann.report.figures.corner import corner_figure, shear_figures
 from friedmann.report.figures.histories import history_csv, history_figure, shared_bands
+from friedmann.report.figures.inflation import tracks_figures
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
 from friedmann.report.page import Block, Report, Section, Sentence, Table
@@ -69,6 +70,7 @@ def _results(runs: Sequence[Run]) -> Overlay:
 def _figure_sections(runs: Sequence[Run], names: Sequence[str]) -> Iterator[Section]:
     everything = _results(runs)
     results, posteriors = legible(everything, CROWDED), list[Block](contour_figures(everything, "w0", "wa"))
+    posteriors += tracks_figures(everything)
     if (count := len(results.posteriors)) < len(runs):
         posteriors.append(f"The figures below show {count} of the runs. friedmann restyle draws any others.")
     if drawn := [name for name in names if any(name in p.parameters for p in results.posteriors)]:

@@ -13,6 +13,7 @@ from friedmann.report.comparison.selection import contour_figures, legible
 from friedmann.report.curves import ENERGY_CONDITIONS
 from friedmann.report.figures.corner import corner_figure, shear_figures
 from friedmann.report.figures.histories import history_csv, history_figure, shared_bands, statefinder_figure
+from friedmann.report.figures.inflation import tracks_figures
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
 from friedmann.report.figures.style import render
@@ -39,6 +40,7 @@ def redraw(
     for x, y in dict.fromkeys([("w0", "wa"), tuple(names)] if len(names) == 2 else [("w0", "wa")]):
         figures += contour_figures(everything, x, y, width)
     figures += shear_figures(results, width) if list(names) != ["Omega_m", "S8"] else []
+    figures += tracks_figures(everything, width)
     bands, texts = shared_bands(results.posteriors, z_max), {}
     alone = {f"history-{name}": [name] for each in bands for name in each if name not in ENERGY_CONDITIONS}
     for name, quantities in (alone | {"energy-conditions": list(ENERGY_CONDITIONS)}).items():

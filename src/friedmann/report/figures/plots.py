@@ -14,6 +14,7 @@ from friedmann.cosmology.model import Model, named
 from friedmann.errors import InputError, unknown_name
 from friedmann.report.curves import REFERENCE_TITLE, Band, redshifts
 from friedmann.report.figures import corner, histories, residuals
+from friedmann.report.figures.inflation import tracks_panel
 from friedmann.report.figures.overlay import Overlay, Runs
 from friedmann.report.figures.style import REFERENCE, Axes, Legend, journal_style, panel_figure
 from friedmann.report.page import Figure
@@ -56,10 +57,15 @@ def plot_corner(runs: Runs, parameters: Sequence[str] = (), width: str | None = 
 
 
 def plot_contours(runs: Runs, x: str = "w0", y: str = "wa", ax: "Axes | None" = None) -> Axes:
-    """The regions that hold 68% and 95% of two parameters, with the ΛCDM point where they have one."""
+    """The regions that hold 68% and 95% of two parameters, with the ΛCDM point where they have one.
+
+    In the plane of n_s and r, an inflaton is drawn as its track from N* = 50 to 60.
+    """
     results = Overlay.of(runs)
     if len(chosen_parameters(results.posteriors, (x, y))) < 2:
         raise InputError("Name two different parameters. For one, use plot_corner.")
+    if (x, y) == ("n_s", "r"):
+        return _on(ax, *tracks_panel(results), 0.85)
     results = results.having(x, y)
     return _on(ax, partial(corner.draw_contours, results, x, y), results.legend(), 0.85)
 

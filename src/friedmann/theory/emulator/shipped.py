@@ -75,10 +75,14 @@ class Calls:
 
 @dataclass(frozen=True, eq=False)
 class Library:
-    """The shipped file. The universes of `high` are the last of `standard`."""
+    """The shipped file. The universes of `high` are the last of `standard`.
+
+    `tensors` is what r = 1 adds to each D_ℓ of Planck's best fit.
+    """
 
     standard: Calls
     high: Calls
+    tensors: Array
     regression: Pretrained
     fingerprint: str
 
@@ -95,6 +99,13 @@ class Library:
         left_out = (added - spread[repeated] @ added) / (1 - np.diag(spread[repeated]))[:, None]
         return rows + spread @ added, left_out
 
+    def tensor_row(self, blocks: Blocks) -> Array:
+        """Tensors are small, and so one shape serves every universe."""
+        spectra = dict(zip(SPECTRUM_NAMES, self.tensors[:, None], strict=True))
+        ones = dict.fromkeys(self.standard.summaries.amplitudes, np.ones(1))
+        row = np.hstack([np.empty(0), *(bands.ratios(spectra, ones)[0] for bands in blocks.bands)])
+        return np.pad(row, (0, blocks.size - len(row)))
+
 
 def _under(arrays: Values, prefix: str) -> dict[str, Array]:
     return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
@@ -105,7 +116,9 @@ def load() -> Library:
     arrays, header = load_arrays(PATH)
     standard = Calls.stored(arrays, "standard")
     regression = Pretrained(standard.summaries.inputs, **_under(arrays, "regression."))
-    return Library(standard, Calls.stored(arrays, "high"), regression, header["fingerprint"])
+    return Library(
+        standard, Calls.stored(arrays, "high"), arrays["tensors"], regression, header["fingerprint"]
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,18 +148,18 @@ class Approximation:
         return cls(
             regression,
             regression.coefficients(components),
-            np.vstack([mean, axes]),
+            np.vstack([mean, library.tensor_row(blocks), axes]),
             np.resize(errors, rows.shape) + rows - mean - regression.left_out(components) @ axes,
             frozen=not blocks.primary,
             complete=blocks.outputs == DERIVED and blocks.settings.ell_max <= library.high.ell[-1],
         )
 
     def components(self, summaries: Summaries) -> Array:
-        """Those of each universe's row along `axes`. The first axis is the mean of the calls."""
+        """Those of each universe's row along `axes`. The first two are the calls' mean, and tensors."""
         components = np.zeros((len(summaries.early_share), len(self.axes)))
-        components[:, 0] = 1
+        components[:, 0], components[:, 1] = 1, summaries.r
         if not self.frozen:
-            components[:, 1:] = self.regression(summaries.inputs, self.coefficients)
+            components[:, 2:] = self.regression(summaries.inputs, self.coefficients)
         return components
 
     def covers(self, summaries: Summaries) -> Array:

@@ -48,6 +48,7 @@ class Summaries:
         derived: What r_drag, θ*, σ8 and 1 + z_reio are nearly proportional to.
         early_share: Dark energy over matter at last scattering.
         linear: k³ P(k, z) / 2π² of matter over σ8², roughly, at k of shape (N, Z, K) and z of shape (Z,).
+        r: Tensors over scalars.
     """
 
     features: Values
@@ -55,6 +56,7 @@ class Summaries:
     derived: Values
     early_share: Array
     linear: Callable[[Array, Array], Array] | None = None
+    r: Array | float = 0.0
     KINDS = ("features", "amplitudes", "derived")
 
     @property
@@ -65,7 +67,8 @@ class Summaries:
 
 @lru_cache(maxsize=1)  # each block of outputs asks for the same batch
 def summarise(predictions: Predictions) -> Summaries:
-    equivalent, surface = predictions.values | inputs_of_parts(predictions), predictions.last_scattering
+    offered = inputs_of_parts(predictions)
+    equivalent, surface = predictions.values | offered, predictions.last_scattering
     # Only recombination feels equivalent densities. What comes later goes with the true ones.
     values = equivalent | {name: predictions.values[name] for name in ("omega_b", "omega_cdm")}
     # The transfer function, and how non-linear the lensing is, go with the matter that there was at first.
@@ -104,7 +107,7 @@ def summarise(predictions: Predictions) -> Summaries:
     amplitudes = {"primary": a_s * np.exp(-2 * (tau - _TAU)), "reionisation": a_s * (tau / _TAU) ** 2}
     z_reio = (tau * np.sqrt(omega_m) / values["omega_b"]) ** (2 / 3)
     derived = {"r_drag": surface.horizon, "theta_star": surface.theta, "sigma8": sigma8, "z_reio": z_reio}
-    return Summaries(features, amplitudes | lensing, derived, early_share, linear)
+    return Summaries(features, amplitudes | lensing, derived, early_share, linear, offered.get("r", 0.0))
 
 
 def inputs_of_parts(predictions: Predictions) -> dict[str, Array]:

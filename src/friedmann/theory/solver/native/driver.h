@@ -51,6 +51,9 @@ struct unlensed {
 struct unlensed project(struct precision *pr, struct background *ba, struct thermodynamics *th,
                         struct perturbations *pt, struct primordial *pm, struct fourier *fo, double lensing_amplitude);
 
+/* Add those of any tensors to the unlensed C_l, indexed by l. */
+void add_tensors(Spectra *cl);
+
 /* The lensed C_l up to l_max, indexed by l. It may exceed the last of the unlensed multipoles. */
 Spectra *lensed_spectra(struct unlensed known, int l_max);
 

@@ -103,8 +103,8 @@ VECTORISED static void add_angles(const struct angles *at, int l_max, int l_end,
     Lanes x = l * (l + 1.) / 2. * c2, i1 = damping * x / 2., i2 = i1 * x / 4., i0 = damping + 2. * i2 - 1.;
     tt += modes * cl[l][TT] * (i0 * w[D00] + 2. * (i1 * w[D1M1] + i2 * w[D2M2]));
     te += modes * cl[l][TE] * (i0 * w[D20] + i1 * (w[D11] + w[D3M1]) + i2 * (w[D20] + w[D4M2]));
-    plus += modes * cl[l][EE] * (i0 * w[D22] + 2. * (i1 * w[D31] + i2 * w[D40]));
-    minus += modes * cl[l][EE] * (i0 * w[D2M2] + i1 * (w[D1M1] + w[D3M3]) + i2 * (w[D00] + w[D4M4]));
+    plus += modes * (cl[l][EE] + cl[l][BB]) * (i0 * w[D22] + 2. * (i1 * w[D31] + i2 * w[D40]));
+    minus += modes * (cl[l][EE] - cl[l][BB]) * (i0 * w[D2M2] + i1 * (w[D1M1] + w[D3M3]) + i2 * (w[D00] + w[D4M4]));
   }
   tt *= at->weight / 2., te *= at->weight / 2., plus *= at->weight / 4., minus *= at->weight / 4.;
   start(&d, at);
@@ -124,6 +124,7 @@ Spectra *lensed_spectra(struct unlensed known, int l_max) {
   struct angles at = {.a = calloc(l_end, sizeof(Wigners)), .b = calloc(l_end, sizeof(Wigners)), .c = calloc(l_end, sizeof(Wigners))};
   interpolate(known, l_top, cl);
   continue_tail(l_top, l_end, cl);
+  add_tensors(cl);
   recurrence(l_end, at.a, at.b, at.c);
   /* Lensing changes little beyond pi/16. The taper keeps that edge from ringing. */
   for (int i = 1; i < count; i += LANES) {

@@ -1,0 +1,1 @@
+"""Inflation by one canonical field, in reduced Planck units."""
