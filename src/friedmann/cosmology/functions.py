@@ -54,7 +54,10 @@ def decorator(
     function: Callable[..., Any] | None, part: Callable[..., History], defaults: Any, **fields: Any
 ) -> Any:
     """What a decorator returns, used bare or with keywords."""
-    decorate = partial(model_from_function, part=part, defaults=defaults, **fields)
+
+    def decorate(function: Callable[..., Any]) -> Model:
+        return model_from_function(function, part, defaults, **fields)
+
     return decorate if function is None else decorate(function)
 
 

@@ -106,11 +106,12 @@ def _not_a_point(
 
     def difference(others: Mapping[str, Array]) -> Array:
         found = _outline(model, {**held, **others}, predictions)
-        blocks = [found.get(name, 0) - wanted.get(name, 0) for name in {**found, **wanted}]
+        blocks = [np.subtract(found.get(name, 0), wanted.get(name, 0)) for name in {**found, **wanted}]
         rows = max(len(block) for block in blocks)
         return np.hstack([np.broadcast_to(block, (rows, block.shape[1])) for block in blocks])
 
     unknown = ParameterSpace({name: prior for name, prior in extra.items() if name not in special})
+    found: tuple[dict[str, float], Array] | None
     if not unknown.dimension:
         found = ({}, np.ones((1, 1))) if np.abs(difference({})).max() < _SAME else None
     else:

@@ -44,7 +44,7 @@ class Matter(StandardPart):
 
     def wants(self, fit: Fit) -> Defaults:
         if fit.early:
-            return {name: self.parameters[name].prior for name in _PHYSICAL} | {"H0": _EARLY_H0}
+            return {name: _EARLY_H0 if name == "H0" else self.parameters[name].prior for name in _PHYSICAL}
         taken = fit.model.arguments_for(fit.predictions)
         needed = {
             "H0": fit.H0 or _by_r_d(fit) or "H0" in taken,

@@ -280,7 +280,7 @@ class StandardPart(Part):
     """A part of every model. It holds for all predictions, and the shipped emulator knows it."""
 
     leaves = EVERYTHING
-    matter_power = "nonlinear"
+    matter_power: ClassVar[Literal["linear", "nonlinear", "unchanged"]] = "nonlinear"
 
     def shipped(self, fixed: Mapping[str, float]) -> bool:
         return True

@@ -208,7 +208,7 @@ class VaryingConstants(Constants):
         return lost_prior(outside, _CONSTANTS_AT[::8], f"{_IN_RANGE}, and is not at z = {{}}", faults)
 
     def limits(self, universes: "Background") -> dict[str, Array]:
-        return {_IN_RANGE: self._outside(universes, _CONSTANTS_AT[::96]).any(axis=1)}
+        return {_IN_RANGE: np.asarray(self._outside(universes, _CONSTANTS_AT[::96]).any(axis=1))}
 
     def prepare(self, universe: "Background", call: Call) -> None:
         if self._outside(universe, _CONSTANTS_AT).any():
@@ -276,7 +276,7 @@ class Reionisation(Part):
         return lost_prior(invalid, _IONISED_AT[::4], f"{_FRACTION}. That fails at z = {{}}", faults)
 
     def limits(self, universes: "Background") -> dict[str, Array]:
-        return {_FRACTION: self._invalid(universes, _IONISED_AT[::40]).any(axis=1)}
+        return {_FRACTION: np.asarray(self._invalid(universes, _IONISED_AT[::40]).any(axis=1))}
 
     def outline(self, universes: "Background") -> dict[str, Array]:
         return {"Q(z)": self.fraction(universes.values, z=_IONISED_AT[::8])}
