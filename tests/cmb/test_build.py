@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import friedmann as fr
 from friedmann.cmb.theory import AUTHORS
 from friedmann.cosmology.models.catalogue import finite_temperature
 from friedmann.cosmology.parts.dark_energy import LOG_A, density_table
@@ -138,3 +139,14 @@ def test_the_build_runs_on_a_file_system_without_flock(tmp_path, monkeypatch):
     monkeypatch.setattr(build, "_compiler", lambda variable: ["cc"])
     monkeypatch.setattr(build, "_build", lambda folder: folder.mkdir())
     assert build.ensure_built().is_dir()
+
+
+def test_an_edit_of_the_solvers_source_misses_the_cached_spectra(tmp_path, monkeypatch):
+    (request,) = requests(fr.load_model("lcdm"), {})
+    before, native = request.key(), shutil.copytree(build.NATIVE, tmp_path / "native")
+    monkeypatch.setattr(build, "NATIVE", native)
+    monkeypatch.setattr("friedmann.theory.solver.request.recipe", build.recipe.__wrapped__)
+    assert request.key() == before
+    with (native / "lens.c").open("a") as source:
+        source.write("#error")
+    assert request.key() != before
