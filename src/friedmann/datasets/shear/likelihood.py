@@ -12,13 +12,14 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.model import Model
+from friedmann.cosmology.parts.part import Prediction
 from friedmann.datasets.dataset import Metadata, Panel
 from friedmann.datasets.gaussian import GaussianData, Provenance
 from friedmann.datasets.noise import correlated_noise
 from friedmann.datasets.shear.planes import Z, planes_of, shear_output
 from friedmann.datasets.shear.tables import ARCMINUTES, SHIFTS, tables
 from friedmann.errors import InputError
-from friedmann.parameters.priors import Gaussian, Prior, Uniform
+from friedmann.parameters.priors import Gaussian, Uniform
 from friedmann.theory import Predictions, Requirements
 from friedmann.theory.power import HEATING
 
@@ -43,7 +44,7 @@ SURVEY_PRIORS = {
     "S8": Uniform(0.1, 1.3),
     "n_s": Uniform(0.84, 1.1),
 }
-_PRIORS: dict[str, dict[str, Prior]] = {
+_PRIORS = {
     "des": {f"dz_des{i}": Gaussian(0.0, sd) for i, sd in enumerate((0.018, 0.015, 0.011, 0.017), 1)}
     | {f"m_des{i}": Gaussian(*numbers) for i, numbers in enumerate(_DES_CALIBRATIONS, 1)},
     # KiDS's shifts are correlated. They are the means plus the covariance's Cholesky factor times these.
@@ -67,7 +68,7 @@ class CosmicShear(GaussianData):
 
     @property
     def requirements(self) -> Requirements:
-        further = frozenset({"nonlinear"} if self.nonlinear else ())
+        further: frozenset[Prediction] = frozenset({"nonlinear"} if self.nonlinear else ())
         return Requirements(float(Z[-1]), outputs=(shear_output(self.nonlinear),), further=further)
 
     @cached_property

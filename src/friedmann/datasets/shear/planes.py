@@ -128,4 +128,4 @@ def planes_of(predictions: Predictions, nonlinear: bool) -> Planes:
     power *= (thickness / distance**2 * (values["H0"][:, None] / SPEED_OF_LIGHT) ** 3)[:, :, None]
     lensing = 1.5 * values["Omega_m"][:, None] * (1 + Z) * (sigma @ _to_planes().T) * distance**2
     columns = distance, thickness, cosine / distance, lensing, np.exp(log_growth @ _to_planes().T)
-    return Planes(*(column[:, None] for column in columns), power)  # type: ignore[call-arg, arg-type]
+    return Planes(*(column[:, None] for column in columns), power)  # type: ignore[call-arg]
