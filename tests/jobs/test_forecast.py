@@ -80,6 +80,16 @@ def test_significance_follows_wilks_where_he_holds():
     assert result.p_value == pytest.approx(result.wilks_p_value, abs=0.035)
 
 
+def test_significance_counts_and_mocks_a_gaussian_prior_as_data():
+    """The prior is 3σ from the data. Left where it is, it would favour wCDM in every mock."""
+    priors = {"Omega_m": "0.33+-0.005"}
+    result = fr.significance("wcdm", "desi-dr2", priors=priors, mocks=500)
+    (ranking,) = fr.compare(*(fr.fit(name, "desi-dr2", priors=priors) for name in ("lcdm", "wcdm"))).rankings
+    assert result.delta_chi2 == pytest.approx(ranking.delta_chi2, abs=0.02)
+    assert stats.kstest(-result.mock_delta_chi2, stats.chi2(1).cdf).pvalue > 0.001
+    assert next(check for check in result.checks if check.name == "minima found").passed
+
+
 def test_significance_is_half_of_wilks_at_a_prior_edge(tmp_path):
     """Chernoff (1954): half the mocks gain nothing."""
     assert (

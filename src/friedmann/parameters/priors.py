@@ -1,6 +1,7 @@
 """One-dimensional priors, and how they are typed."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -122,3 +123,12 @@ def parse_prior(text: str) -> Prior:
             mean, _, sd = normal.partition("+-")
             return Gaussian(parse_number(mean), parse_number(sd))
     raise InputError(f"Cannot read the prior {text!r}: write LOW:HIGH, log:LOW:HIGH or MEAN+-SD.")
+
+
+def gaussians(priors: Mapping[str, Prior]) -> dict[str, Gaussian]:
+    return {name: prior for name, prior in priors.items() if isinstance(prior, Gaussian)}
+
+
+def gaussian_chi2(priors: Mapping[str, Prior], values: Mapping[str, float]) -> float:
+    """What Gaussian priors add to χ² at these values. Wherever χ² is compared, they count as data."""
+    return sum(((values[n] - p.mean) / p.sd) ** 2 for n, p in gaussians(priors).items() if n in values)

@@ -76,7 +76,7 @@ def fisher_widths(space: ParameterSpace, slopes: Array, gradients: Array, scales
 
 
 def least_chi2(space: ParameterSpace, response: Response, cloud: Array, mocks: Array) -> Array:
-    """The χ² at the best fit to each mock, inside the priors.
+    """The χ² at the best fit to each mock, inside the priors. Gaussian ones must be part of the response.
 
     Each search starts from the best point in a part of `cloud`, which must reach every place where a mock
     may fit best. That finds the right valley where a parameter is unidentified, and Levenberg-Marquardt
@@ -85,27 +85,25 @@ def least_chi2(space: ParameterSpace, response: Response, cloud: Array, mocks: A
     scaled, origin = Scaled(Target(space)), mocks.mean(axis=0)
     axes, signal = principal(response, cloud, origin)
     starts = scaled.from_points(cloud)
-    own = (signal**2).sum(axis=1) / 2 - scaled.log_prior(starts)
+    own = (signal**2).sum(axis=1) / 2
     chi2 = np.empty(len(mocks))
     for rows in blocks(len(mocks), 4 * _MOCKS_AT_ONCE):
         costs = own - (mocks[rows] - origin) @ axes @ signal.T
         first = [starts[part::_STARTS][costs[:, part::_STARTS].argmin(axis=1)] for part in range(_STARTS)]
         data = np.tile(mocks[rows], (_STARTS, 1))
         residuals = _descend(scaled, response, np.concatenate(first), data, starts.std(axis=0))
-        squares = (residuals**2).reshape(_STARTS, len(costs), -1)
-        best = squares.sum(axis=2).argmin(axis=0), np.arange(len(costs))
-        chi2[rows] = squares[best][:, : mocks.shape[1]].sum(axis=1)
+        chi2[rows] = (residuals**2).sum(axis=1).reshape(_STARTS, -1).min(axis=0)
     return chi2
 
 
 def _descend(scaled: Scaled, response: Response, points: Array, data: Array, scales: Array) -> Array:
-    """The residuals at each search's end, followed by those of the Gaussian priors."""
+    """The residuals at each search's end."""
     space = scaled.target.space
     bounded = np.isfinite(space.bounds[0])
     low, high = np.where(bounded, 0, -np.inf), np.where(bounded, 1, np.inf)
 
     def residuals_at(trial: Array, rows: Array) -> Array:
-        return np.hstack([response(scaled.to_points(trial)) - data[rows], trial[:, ~bounded]])
+        return np.asarray(response(scaled.to_points(trial)) - data[rows])
 
     active = np.arange(len(points))
     residuals, damping = residuals_at(points, active), np.full(len(points), 1e-2)

@@ -22,6 +22,7 @@ from friedmann.jobs.mocks.noise import (
     mock_noises,
     response_of,
 )
+from friedmann.parameters.priors import Gaussian, gaussian_chi2, gaussians
 from friedmann.problem.problem import Problem
 from friedmann.problem.solve import assess_region
 from friedmann.progress import progress
@@ -151,6 +152,27 @@ def forecast_surveys(problem: Problem, surveys: int, truth: Array, count: int, s
     return Forecast(fiducial, means, widths, dict(zip(names, fisher.tolist(), strict=True)), posterior)
 
 
+def _least_chi2(
+    problem: Problem, noises: Sequence[AnyNoise], cloud: Array, data: Array, centres: Mapping[str, Array]
+) -> Array:
+    """For each row of data, with the Gaussian priors. `centres` moves some of those, in their widths."""
+    priors, of_data = gaussians(problem.space.priors), response_of(problem, noises)
+
+    def response(points: Array) -> Array:
+        values = problem.space.values(points)
+        return np.column_stack([of_data(points), *((values[n] - p.mean) / p.sd for n, p in priors.items())])
+
+    readings = np.column_stack([data, *(centres.get(name, np.zeros(len(data))) for name in priors)])
+    return mocks.least_chi2(problem.space, response, cloud, readings)
+
+
+def _recentred(problem: Problem, truth: Mapping[str, float]) -> Problem:
+    """With Gaussian priors that read the true values, as data without noise do."""
+    priors = problem.space.priors
+    moved = {name: Gaussian(truth[name], p.sd) for name, p in gaussians(priors).items() if name in truth}
+    return replace(problem, space=replace(problem.space, priors={**priors, **moved}))
+
+
 def _least_on_data(problem: Problem, fit: Posterior, cloud: Array, noises: Sequence[AnyNoise]) -> float:
     """Up to a constant. What the mocks' variables leave out of χ² is taken at the full fit's best point."""
     best = problem.space.points(fit.best_fit or {})
@@ -158,7 +180,7 @@ def _least_on_data(problem: Problem, fit: Posterior, cloud: Array, noises: Seque
         BandNoise(each.dataset, problem, best[0]) if isinstance(each, BandNoise) else each for each in noises
     ]
     observed = np.concatenate([noise.observed for noise in noises])
-    (least,) = mocks.least_chi2(problem.space, response_of(problem, noises), cloud, observed[None])
+    (least,) = _least_chi2(problem, noises, cloud, observed[None], {})
     inexact = (noise for noise in noises if not isinstance(noise, MockNoise))
     return float(least + sum(excess(noise, problem.predictions(best)) for noise in inexact))
 
@@ -167,9 +189,10 @@ def mock_significance(
     problems: tuple[Problem, Problem], fits: tuple[Posterior, Posterior], count: int, seed: int
 ) -> Significance:
     """A parametric bootstrap. Each pair holds the null model and its rival, prepared on the same data."""
-    null, rival = problems
-    assert fits[0].best_fit is not None
-    noises = mock_noises(null, null.space.points(fits[0].best_fit)[0])
+    truth = fits[0].best_fit
+    assert truth is not None
+    noises = mock_noises(problems[0], problems[0].space.points(truth)[0])
+    null, rival = (_recentred(problem, truth) for problem in problems)
     rng, minima = np.random.default_rng(seed), []
     # The rival fits the mocks away from its posterior on the data, so any emulator is tested there afresh.
     ready = prepare(replace(rival, datasets=tuple(map(NoiseFree, noises)), boltzmann=None))
@@ -183,15 +206,20 @@ def mock_significance(
     with progress("Fitting mocks", count) as advance:
         for rows in blocks(count, 2048):
             data = rng.standard_normal((rows.stop - rows.start, sum(len(each.observed) for each in noises)))
+            centres = {name: rng.standard_normal(len(data)) for name in gaussians(null.space.priors)}
             null_chi2, rival_chi2 = (
-                mocks.least_chi2(problem.space, response_of(problem, noises), cloud, data)
+                _least_chi2(problem, noises, cloud, data, centres)
                 for problem, cloud in zip(on_mocks, clouds, strict=True)
             )
             minima.append(rival_chi2 - null_chi2)
             advance(len(data))
     # The data go through the same search as the mocks, which keeps the p-value fair whatever it misses.
     found = [_least_on_data(*each, noises) for each in zip(problems, fits, clouds, strict=True)]
-    delta, fitted = found[1] - found[0], (fits[1].chi2_min or 0) - (fits[0].chi2_min or 0)
+    full = [
+        (fit.chi2_min or 0) + gaussian_chi2(problem.space.priors, fit.best_fit or {})
+        for problem, fit in zip(problems, fits, strict=True)
+    ]
+    delta, fitted = found[1] - found[0], full[1] - full[0]
     detail = f"On the data, the mocks' search gives Δχ² = {delta:z.3f}, and the two full fits {fitted:z.3f}."
     allowed = _SAME_MINIMUM + 6 * max(noise.error for noise in noises) * (abs(fitted) + 1) ** 0.5
     checks.append(Check("minima found", abs(delta - fitted) < allowed, detail))

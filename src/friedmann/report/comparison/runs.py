@@ -10,7 +10,7 @@ from friedmann.cosmology.models.loading import built_in
 from friedmann.datasets.shear.likelihood import SURVEY_PRIORS
 from friedmann.errors import InputError
 from friedmann.inference.posterior import Posterior
-from friedmann.parameters.priors import Gaussian
+from friedmann.parameters.priors import gaussian_chi2
 from friedmann.report.chains import (
     RunSource,
     load_preferred,
@@ -61,12 +61,7 @@ class Run:
     @property
     def chi2_priors(self) -> float:
         """What Gaussian priors on sampled parameters add to χ² at the best fit."""
-        best, priors = self.posterior.best_fit or {}, self.record.prior
-        return sum(
-            ((best[name] - prior.mean) / prior.sd) ** 2
-            for name, prior in priors.items()
-            if isinstance(prior, Gaussian) and name in best
-        )
+        return gaussian_chi2(self.record.prior, self.posterior.best_fit or {})
 
     @property
     def chi2(self) -> float | None:
