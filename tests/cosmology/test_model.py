@@ -163,3 +163,23 @@ def test_extensions_share_a_grid_with_their_base_and_repeat_from_their_run_file(
     assert r"$\Lambda$CDM + $\Omega" in Path("grid/table.tex").read_text()
     (own,) = Path("grid").glob("cells/lambda*/run.toml")
     assert run(["fit", "--config", str(own), "--out", "again"]) == 0
+
+
+def test_two_parts_do_not_share_a_parameter_by_accident():
+    def higgs(phi, xi):
+        return phi**4 / (1 + xi * phi**2) ** 2
+
+    with pytest.raises(fr.InputError, match="has a parameter xi already"):
+        fr.load_model("interacting").with_inflation(higgs, phi_start=25, xi=fr.Uniform(0.01, 1))
+    with pytest.raises(fr.InputError, match="has a parameter b already"):
+        fr.load_model("hu-sawicki").with_primordial(lambda k, b=2: 1 + b * k)
+    shared = fr.load_model("interacting").with_gravity(lambda z, xi: 1 + xi / (1 + z))
+    assert fr.define(shared, "gold-2018").names == ("Omega_m", "xi", "sigma8")
+    first = fr.load_model("lcdm").with_gravity(lambda z, g: 1 + g, g=0.1)
+    assert first.with_gravity(lambda z, g: 1 - g, g=0.2).defaults["g"] == 0.2
+
+
+@pytest.mark.parametrize(("values", "advice"), [({"H0": 0.7}, "km/s/Mpc"), ({"logA": 2.1e-9}, "it is 3.045")])
+def test_h_and_a_s_are_not_taken_for_h0_and_log_a(values, advice):
+    with pytest.raises(fr.InputError, match=advice):
+        fr.matter_power("lcdm", values, k=0.1)

@@ -139,8 +139,8 @@ def test_other_cuts_are_other_data_and_still_overlap():
             for name in ("union3", "planck-early", "sh0es", "des-y6-bao")
         ),
         ("planck-distance:ell_max=800", "is compressed"),
-        ("planck:z_min=1", "takes only ell_min, ell_max, only, drop"),
-        ("gold-2018:drop=WiggleZ", "takes only z_min, z_max"),
+        ("planck:z_min=1", "has these cuts: ell_min, ell_max, only, drop"),
+        ("gold-2018:drop=WiggleZ", "has these cuts: z_min, z_max"),
         ("planck:ell_min=10", "kept or left out together"),
         ("desi-dr2:drop=LRG4", "Did you mean 'LRG"),
         ("desi-dr2:drop=each", "friedmann grid"),

@@ -66,3 +66,14 @@ def test_the_forest_does_not_hold_for_a_spectrum_that_is_cut_off(values, refused
 def test_they_overlap_desi_s_bao(name, bao):
     with pytest.raises(fr.InputError, match="count twice"):
         fr.define("lcdm", [name, bao])
+
+
+@pytest.mark.parametrize("name", SHAPEFIT)
+def test_shapefit_is_refused_beside_sdss_s_growth_rates(data_folder, name):
+    with pytest.raises(fr.InputError, match="count twice"):
+        fr.define("lcdm", [name, "gold-2018"])
+
+
+def test_a_survey_s_short_name_is_answered_with_its_dataset():
+    with pytest.raises(fr.InputError, match="Did you mean 'des-y3-shear'"):
+        fr.load_dataset("des-y3")

@@ -193,6 +193,12 @@ class Model:
             raise InputError(f"{self.name} already has {what}. Give it once, with both effects in it.")
         if unused := defaults.keys() - {*part.arguments, *part.parameters}:
             raise InputError(f"{min(unused)} is declared, but the function for {what} does not take it.")
+        others = self.arguments_for(EVERYTHING, without=self.gravity if isinstance(part, Gravity) else None)
+        if taken := defaults.keys() & self.defaults.keys() & {*others} - STANDARD.keys():
+            raise InputError(
+                f"{self.name} has a parameter {min(taken)} already. Rename that of {what}; or, if the "
+                "two are one quantity, leave out its prior or value here."
+            )
         # It may read the power law's own parameters, but one that it declares would be applied twice.
         if "spectra" in part.changes and (
             twice := self.names_of_spectra & (set(part.arguments) - (part.reads - defaults.keys()))

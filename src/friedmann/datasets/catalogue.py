@@ -37,6 +37,8 @@ _FORESTS = frozenset({"DESI's Lyman-α forests"})
 _DESI = _DESI_GALAXIES | _FORESTS
 _DES_SHAPES = frozenset({"the shapes of DES's galaxies"})
 _SDSS = frozenset({"SDSS's galaxies and quasars"})
+_GROWTH_RATES = frozenset({"the growth rate in the volume that both SDSS and DESI survey"})
+_FULL_SHAPE = _DESI_GALAXIES | _GROWTH_RATES
 _SUPERNOVAE = frozenset({"nearby supernovae"})
 _MASER = frozenset({"the megamaser of NGC 4258"})
 _LADDER = frozenset({"the anchors and calibrating supernovae of the distance ladder"}) | _MASER
@@ -107,7 +109,7 @@ _CLUSTERING = (
         galaxies.FOREST,
     ),
     Entry(
-        Provenance("gold-2018", _SDSS, title="Gold-2018 fσ₈"),
+        Provenance("gold-2018", _SDSS | _GROWTH_RATES, title="Gold-2018 fσ₈"),
         "22 fσ8 from many surveys, with the Alcock-Paczynski correction",
         galaxies.gold_2018,
     ),
@@ -269,12 +271,12 @@ _STRUCTURE = (
         SHEAR_FILES,
     ),
     Entry(
-        Provenance("desi-dr1-shapefit", _DESI_GALAXIES, ("Blas2011",), title="DESI DR1 ShapeFit"),
+        Provenance("desi-dr1-shapefit", _FULL_SHAPE, ("Blas2011",), title="DESI DR1 ShapeFit"),
         "12 distances and 6 growth rates from the full shape of DESI DR1's clustering",
         galaxies.shapefit,
     ),
     Entry(
-        Provenance("desi-dr1-shapefit-bao", _DESI_GALAXIES, ("Blas2011",), title="DESI DR1 ShapeFit+BAO"),
+        Provenance("desi-dr1-shapefit-bao", _FULL_SHAPE, ("Blas2011",), title="DESI DR1 ShapeFit+BAO"),
         "The same, fitted together with the reconstructed BAO",
         galaxies.shapefit,
     ),
@@ -341,7 +343,9 @@ def unknown_dataset(text: str) -> InputError:
 
     names = {plain(entry.source.title): name for name, entry in CATALOGUE.items()}
     names |= {plain(name): name for name in CATALOGUE}
-    hint = "".join(f" Did you mean {names[match]!r}?" for match in get_close_matches(plain(text), names, n=1))
+    longer = [name for name in names if name.startswith(plain(text))]
+    nearest = get_close_matches(plain(text), longer, n=1) or get_close_matches(plain(text), names, n=1)
+    hint = "".join(f" Did you mean {names[match]!r}?" for match in nearest)
     return InputError(f"Unknown dataset or file {text!r}.{hint} Choose from: {', '.join(CATALOGUE)}.")
 
 

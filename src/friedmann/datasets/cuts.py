@@ -44,7 +44,7 @@ class Cut:
     def read(cls, name: str, options: Mapping[str, str], labels: Mapping[str, Array]) -> Self:
         """The options of the dataset `name`, whose rows have these labels."""
         usable = [cut for cut in CUTS if (_LIMITS[cut][0] if cut in _LIMITS else "tracer") in labels]
-        why = f"takes only {', '.join(usable)}" if usable else "is compressed, with no rows to leave out"
+        why = f"has these cuts: {', '.join(usable)}" if usable else "is compressed, with no rows to leave out"
         for option in options:
             if option not in CUTS:
                 raise InputError(f"{name}: {unknown_name('cut', option, CUTS)}")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from friedmann.cosmology.model import Model
+from friedmann.cosmology.parts.dark.interaction import Interaction
 from friedmann.cosmology.parts.part import EVERYTHING, PREDICTIONS, Defaults, Fit
 from friedmann.cosmology.parts.registry import SCALES, SWITCHES
 from friedmann.cosmology.standard import CALIBRATIONS, STANDARD
@@ -71,7 +72,7 @@ def parameter_space(
     customary = {name: each.default for name, each in STANDARD.items() if name not in model.names_of_spectra}
     defaults = customary | {name: default for name, default in wanted.items() if default is not None}
     given = {**defaults, **own, **model.defaults, **assumed, **chosen}
-    settings = {name: _setting(name, given.get(name)) for name in wanted}
+    settings = {name: _setting(model, name, given.get(name)) for name in wanted}
     # A fixed H0 that the data cannot see still gives the age and r_d.
     settings |= {name: value for name, value in chosen.items() if name == "H0" and isinstance(value, float)}
     if twice := settings.keys() & model.derived.keys():
@@ -103,9 +104,12 @@ def require_valid(model: Model, settings: Choices) -> None:
         part.require_valid(settings, model)
 
 
-def _setting(name: str, setting: Prior | float | None) -> Prior | float:
+def _setting(model: Model, name: str, setting: Prior | float | None) -> Prior | float:
     if setting is None:
-        raise InputError(f"{name} needs a prior or a value: --prior {name}=LOW:HIGH, or --fix {name}=VALUE.")
+        advice = f"{name} needs a prior or a value: --prior {name}=LOW:HIGH, or --fix {name}=VALUE."
+        if isinstance(model.history, Interaction) and name in model.history.rate.arguments:
+            advice += " Or, if it is no parameter, write Q/H0 with z, E = H/H0, rho_c and rho_de."
+        raise InputError(advice)
     return setting
 
 

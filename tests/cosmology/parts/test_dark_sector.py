@@ -15,6 +15,7 @@ from friedmann.cosmology.growth import growth
 from friedmann.cosmology.parts.dark.conservation import require_conservation
 from friedmann.cosmology.parts.dark.part import system_of
 from friedmann.cosmology.parts.dark.species import Medium
+from friedmann.problem.model_check import check_model
 from friedmann.report.text.paragraph import methods_paragraph
 from friedmann.theory import Predictions, SolverOutput
 from friedmann.theory.emulator.summaries import summarise
@@ -357,3 +358,33 @@ def test_growth_follows_a_transfer_that_starts_suddenly(z_start):
     excess = solve_ivp(slope, np.log([1e-3, 1]), first, t_eval=-np.log1p(z), rtol=1e-8, atol=0).y[0]
     contrast = excess / ours.cold_matter(z)[0]
     assert_allclose(growth(ours, z)[0][0], contrast / contrast[-1], rtol=2e-4)
+
+
+def test_a_law_of_gravity_follows_the_dark_energy_s_own_density():
+    """With Q = ξHρ_de it goes as (1+z)^ξ. The apparent one holds matter, and would keep μ from 1 for ever."""
+    z, values = np.array([0, 1, 50.0]), {"xi": -0.1, "mu0": 1, "Omega_m": 0.3, "Omega_b": 0.049}
+    model = fr.load_model("interacting")
+    for each in (model + "mu0", model.with_gravity(lambda z, E2, rho_de: 1 + rho_de / E2 / 0.7)):
+        universe = Predictions(each, {name: np.array([float(value)]) for name, value in values.items()})
+        assert_allclose(each.gravity.law(universe, z), 1 + (1 + z) ** -0.1 / universe.e2(z), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("Q", "advice"),
+    [
+        (lambda z, H, rho_c, xi: xi * H * rho_c, "E = H/H0"),
+        (lambda z, H0, E, rho_c, xi: xi * H0 * E * rho_c, "write E alone"),
+        (lambda z, E, fluids, xi: xi * E * fluids, "cannot take `fluids`"),
+    ],
+)
+def test_slips_in_a_transfer_are_named(Q, advice):
+    with pytest.raises(fr.InputError, match=advice):
+        fr.fit(fr.load_model("lcdm").with_interaction(Q, xi=fr.Uniform(-0.01, 0.01)), "chronometers")
+
+
+def test_a_rate_in_the_units_of_h0_is_no_slip():
+    def decay(z, H0, rho_c, rate):
+        return -rate / H0 * rho_c
+
+    model = fr.load_model("lcdm").with_interaction(decay, rate=fr.Uniform(0, 9))
+    assert check_model(fr.define(model, "chronometers")) == ()

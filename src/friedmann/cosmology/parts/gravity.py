@@ -6,6 +6,7 @@ So matter clusters as δ̈ + 2Hδ̇ = 4πG μ ρ_m δ, and light is bent by Σ t
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from friedmann.cosmology.background import Background
     from friedmann.cosmology.model import Model
 
-# A law of gravity may also take H²/H0², and the density of all but fluids and curvature.
+# A law of gravity may also take H²/H0², and the dark energy's density.
 _SUPPLIED = (*SUPPLIED, "E2", "rho_de")
 _REDSHIFTS = np.expm1(np.linspace(0, 4.6, 93))
 _SCALES = gravity_tables.SCALES[:, None]
@@ -190,6 +191,11 @@ class CompleteGravity(InSpectra, ModifiedGravity):
         return remarks + lost_prior(broken, _REDSHIFTS, finding, faults)
 
 
+def _dark_energy(universes: "Background", z: Array) -> Array:
+    """Its own density, without any dark matter that it has exchanged."""
+    return np.asarray(universes.dark_energy(z) - universes.model.history.exchanged(universes, z))
+
+
 @dataclass(frozen=True)
 class Law:
     """A user's μ or Σ. `k` is the wavenumber, unless the user declared a parameter of that name."""
@@ -205,7 +211,11 @@ class Law:
         return (*own, "H0") if self.takes_wavenumber else own
 
     def __call__(self, universes: "Background", z: Array, k: Array) -> Array:
-        supplied = {"E2": universes.e2, "fluids": universes.fluids, "rho_de": universes.dark_energy}
+        supplied = {
+            "E2": universes.e2,
+            "fluids": universes.fluids,
+            "rho_de": partial(_dark_energy, universes),
+        }
         columns = {name: of(z) for name, of in supplied.items() if name in self.function.arguments}
         if self.takes_wavenumber:
             columns["k"] = k * np.ones(z.shape)
@@ -274,7 +284,7 @@ class GravityTest(ModifiedGravity):
 
 def _late(universes: "Background", z: Array, name: str) -> Array:
     strength = universes.values[name] / universes.values["Omega_de"]
-    return np.asarray(1 + strength[:, None] * universes.dark_energy(z) / universes.e2(z))
+    return np.asarray(1 + strength[:, None] * _dark_energy(universes, z) / universes.e2(z))
 
 
 def _regular(part: Part, fit: Fit) -> tuple[Constraint, ...]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 POSITIVE = (0.0, math.inf)
 _PHYSICAL = ("H0", "omega_b", "omega_cdm")
 _EARLY_H0 = Uniform(40, 100)
+_LEAST_H0 = 2  # below this it is h
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ class Matter(StandardPart):
 
     def limits(self, universes: "Background") -> dict[str, Array]:
         values = universes.values
-        return {"H0 and omega_cdm must be positive": (values["H0"] <= 0) | (values["omega_cdm"] <= 0)}
+        return {
+            f"H0 is in km/s/Mpc, and must be at least {_LEAST_H0}": values["H0"] < _LEAST_H0,
+            "omega_cdm must be positive": values["omega_cdm"] <= 0,
+        }
 
     def prepare(self, universe: "Background", call: Call) -> None:
         call.settings |= {name: value(universe, name) for name in _PHYSICAL}

@@ -1,6 +1,6 @@
 """The primordial spectrum: P(k) = A_s (k/k_p)^(n_s − 1 + α_s ln(k/k_p)/2), times any function of k."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,12 +10,14 @@ from friedmann.arrays import Array
 from friedmann.cosmology.parts.lost import lost_prior
 from friedmann.cosmology.parts.part import EVERYTHING, Call, NoSpectra, Parameter, Part, StandardPart, value
 from friedmann.cosmology.parts.resolution import resolve
-from friedmann.parameters.priors import Uniform
+from friedmann.errors import InputError
+from friedmann.parameters.priors import Prior, Uniform
 from friedmann.usercode.faults import watching
 from friedmann.usercode.functions import UserFunction
 
 if TYPE_CHECKING:
     from friedmann.cosmology.background import Background
+    from friedmann.cosmology.model import Model
 
 PIVOT = 0.05  # 1/Mpc
 # In 1/Mpc: finely where the spectra feel it, and then as far as HMcode's smallest haloes do.
@@ -41,6 +43,12 @@ class PowerLaw(StandardPart):
         ),
         "n_s": Parameter(r"n_\mathrm{s}", prior=Uniform(0.8, 1.2), typical=0.9658923, aliases=("ns",)),
     }
+
+    def require_valid(self, settings: Mapping[str, Prior | float], model: "Model") -> None:
+        if isinstance(amplitude := settings.get("logA"), float) and 0 < amplitude < 1e-6:
+            raise InputError(
+                f"logA is ln(10¹⁰ A_s): for A_s = {amplitude:g} it is {np.log(1e10 * amplitude):.3f}."
+            )
 
     def outline(self, universes: "Background") -> dict[str, Array]:
         values = universes.values

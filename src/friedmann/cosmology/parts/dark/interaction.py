@@ -74,6 +74,10 @@ class Interaction(DarkPart, DarkEnergy):
                 f"An interaction needs dark energy with a w(z) of its own, which {name} lacks. Start from "
                 "lcdm, a density or a w(z). For a field, give @friedmann.potential a coupling=."
             )
+        if "fluids" in rate.arguments:
+            raise InputError(
+                f"Q cannot take `fluids`, which it alters. Write it with {', '.join(RATE_TAKES)}."
+            )
         supplied = (*bare.supplied, *RATE_TAKES)
         return cls(Transfer(bare, rate), supplied, bare.breaks, "ppf", bare=bare, rate=rate, delta_H=delta_H)
 
@@ -166,7 +170,17 @@ class Interaction(DarkPart, DarkEnergy):
         z = TESTED_REDSHIFTS if universes.has_radiation else TESTED_REDSHIFTS[:10]
         return {why: np.asarray(where.any(axis=1)) for why, where in self._faults(universes, z).items()}
 
+    def _is_proportional_to_h0(self, universes: "Background") -> bool:
+        values, columns = universes.values, dict.fromkeys(("z", *RATE_TAKES), np.array([0.3, 1.4]))
+        once, twice = (self.rate(values | {"H0": times * values["H0"]}, **columns) for times in (1, 2))
+        return bool(once.any() and np.allclose(twice, 2 * once, atol=0))
+
     def check(self, universes: "Background") -> list[str]:
+        if "H0" in self.rate.arguments and self._is_proportional_to_h0(universes):
+            raise InputError(
+                f"The transfer of {universes.model.name} is proportional to H0, but it must be Q/H0. Where "
+                "the paper has H, write E alone."
+            )
         if not (possible := at_stake(universes)).any():
             return []
         limits = self.limits(universes)
