@@ -133,7 +133,7 @@ def test_heavy_neutrinos_are_cambs():
     derived = fr.spectrum(lcdm, {"m_nu": 1.5, "N_massive": 3}).derived
     assert derived["theta_star"] == pytest.approx(1.07547, rel=1e-4)
     assert derived["r_drag"] == pytest.approx(145.943, rel=1e-4)
-    assert derived["sigma8"] == pytest.approx(0.588, rel=0.006)
+    assert derived["sigma8"] == pytest.approx(0.588, rel=0.001)
 
 
 def test_the_far_damping_tail_is_that_of_a_camb_that_lenses_far_enough():

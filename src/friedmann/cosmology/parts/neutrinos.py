@@ -22,6 +22,7 @@ MINIMAL_MASS = 0.06  # eV
 _MASS_MARGIN = 0.005  # eV, which costs about 0.05 in χ²
 _NEGLIGIBLE_MASS, _NEGLIGIBLE_N_EFF = 1e-4, 1e-6
 _FEWEST_SIGMAS = 2.5
+_HEAVY, _FLUID_TRIGGER = 0.7, 31  # eV, and CLASS's own kτ
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ class Neutrinos(StandardPart):
         if mass:
             temperature = MASSIVE_TEMPERATURE * share**0.25
             call.settings |= {"N_ncdm": 1, "deg_ncdm": count, "m_ncdm": mass / count, "T_ncdm": temperature}
+        if mass > _HEAVY:
+            # CLASS's fluid would lower σ8 by 0.5% at 1.5 eV. It is put off by degrees, to keep χ² continuous.
+            call.settings["ncdm_fluid_trigger_tau_over_tau_k"] = _FLUID_TRIGGER * np.exp(
+                8 * min(mass - _HEAVY, 1)
+            )
 
     def shipped(self, fixed: Mapping[str, float]) -> bool:
         """The shipped calls have three equal masses, or one of 0.06 eV. None tells what another does."""
