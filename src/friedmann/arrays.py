@@ -3,11 +3,20 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 # Parameter values by name, one entry of each array per point.
 Values: TypeAlias = Mapping[str, Array]
+
+
+def keep_freed_memory() -> None:
+    """glibc returns to the system whatever is freed beyond the largest block so far, up to 32 MB.
+
+    Every temporary array would then be paged in anew, which takes longer than its arithmetic.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def blocks(count: int, size: int = 4096) -> Iterator[slice]:

@@ -67,8 +67,10 @@ def map_in_forks(function: Callable[[Any], Result], items: Sequence[Any], most: 
     """For a Worker to share out a task: its forks need no imports. Only on Linux are they safe."""
     if sys.platform != "linux" or not items:
         return list(map(function, items))
-    context = multiprocessing.get_context("fork")
-    with futures.ProcessPoolExecutor(min(len(items), most), context, _serve, (os.getpid(),)) as forks:
+    context, cores = multiprocessing.get_context("fork"), min(processors(), most)
+    # More forks would slow the first item, which may be the longest. But one item left over idles the cores.
+    count = len(items) if len(items) <= cores + 1 else cores
+    with futures.ProcessPoolExecutor(count, context, _serve, (os.getpid(),)) as forks:
         return list(forks.map(function, [loky.wrap_non_picklable_objects(item, False) for item in items]))
 
 

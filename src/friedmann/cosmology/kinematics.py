@@ -8,13 +8,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from friedmann.arrays import Array
+from friedmann.arrays import Array, blocks
 from friedmann.cosmology.background import Background
 from friedmann.cosmology.numerics.quadrature import Antiderivative, piece_edges
 from friedmann.usercode.faults import watching
 
 _HUBBLE_TIME = 977.79222  # Gyr, for 1 km/s/Mpc
 _STEP = 1e-4
+_BLOCK = 8000  # universes times redshifts
 _SPACING = 0.05
 _PAST = _SPACING * np.arange(38)
 _FUTURE = _SPACING * np.arange(2, -26, -1)
@@ -114,6 +115,14 @@ def histories(background: Background, z: Array) -> dict[str, Array]:
     The statefinders r and s, and Om, are those of Sahni et al. (2003, 2008). The energy conditions hold where
     they are not negative. They take the total ρ and p that Einstein's equations would need for this H(z).
     """
+    # In blocks that stay in the processor's cache, and that share whatever the whole has solved.
+    _ = background.values, background.model.history.is_solved and background.solution
+    every, size = np.arange(len(background)), 1 + _BLOCK // len(z)
+    parts = [_histories(background[every[rows]], z) for rows in blocks(len(every), size)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _histories(background: Background, z: Array) -> dict[str, Array]:
     (e, q, jerk, snap), values = _cosmography(background, z), background.values
     w_eff, curvature = (2 * q - 1) / 3, values["Omega_k"][:, None] * (1 + z) ** 2
     rho, p = e**2 - curvature, w_eff * e**2 + curvature / 3

@@ -14,7 +14,7 @@ MOST_CORRELATED_ROWS = 5000
 _ASYMMETRY = 1e-3
 # A row that the others fix to this share of its error repeats them, and what is left is rounding.
 _SMALLEST_PIVOT = 1e-6
-_SMALL_MATRIX = 200
+_SMALL_MATRIX = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +109,11 @@ def correlated_noise(covariance: Array, origin: str) -> Noise:
 
 
 def _invert_triangle(factor: Array) -> Array:
-    # Importing SciPy takes longer than NumPy needs for a small matrix.
+    """Of a lower triangle, by halves. To import SciPy's routine would take longer."""
     if len(factor) <= _SMALL_MATRIX:
         return np.tril(np.linalg.inv(factor))
-    from scipy.linalg.lapack import dtrtri
-
-    return np.asarray(dtrtri(factor, lower=True)[0])
+    inverse, half = np.zeros(factor.shape), len(factor) // 2
+    first = inverse[:half, :half] = _invert_triangle(factor[:half, :half])
+    last = inverse[half:, half:] = _invert_triangle(factor[half:, half:])
+    inverse[half:, :half] = -(last @ factor[half:, :half] @ first)
+    return inverse

@@ -118,9 +118,10 @@ def principal_axes(outputs: Array) -> Array:
 
 
 def kernel(first: Array, second: Array) -> Array:
-    exponent: Array = first @ second.T
-    exponent -= 0.5 * (first**2).sum(axis=1)[:, None]
-    exponent -= 0.5 * (second**2).sum(axis=1)
+    # −½ |a − b|² as one product, which spares two passes over the result.
+    left = np.column_stack([first, -0.5 * np.vecdot(first, first), np.ones(len(first))])
+    right = np.column_stack([second, np.ones(len(second)), -0.5 * np.vecdot(second, second)])
+    exponent: Array = left @ right.T
     np.exp(exponent, out=exponent)
     return exponent
 

@@ -215,7 +215,8 @@ def _batch(correction: LocalEmulator, population: Population) -> int:
 
 
 def _plan(population: Population, points: Array, trial: bool) -> dict[str, Array]:
-    return {**vars(population), "points": points, "trial": np.array([trial])}
+    clouds = {"posterior": population.posterior, "tempered": population.tempered}
+    return clouds | {"points": points, "trial": np.array([trial])}
 
 
 def outermost(features: Array, count: int) -> list[int]:

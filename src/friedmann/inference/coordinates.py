@@ -45,20 +45,26 @@ class Scaled:
 
     def log_prior(self, scaled: Array) -> Array:
         """The normalised prior density of these coordinates, where the constraints hold."""
-        gaussian = ~self.bounded
-        inside = (np.abs(scaled[:, ~gaussian] - 0.5) <= 0.5).all(axis=1)
-        constant = -np.log(self.target.space.allowed_share) - gaussian.sum() * np.log(2 * np.pi) / 2
-        return np.where(inside, constant - (scaled[:, gaussian] ** 2).sum(axis=1) / 2, -np.inf)
+        log_prior = np.full(len(scaled), -np.log(self.target.space.allowed_share))
+        for bounded, u in zip(self.bounded, scaled.T, strict=True):
+            if bounded:
+                log_prior[~(np.abs(u - 0.5) <= 0.5)] = -np.inf
+            else:
+                log_prior -= (u * u + np.log(2 * np.pi)) / 2
+        return log_prior
 
     def log_likelihood(self, scaled: Array) -> Array:
         """ln L, and −inf outside the prior or its constraints."""
-        inside = np.isfinite(self.log_prior(scaled))
+        return self._log_likelihood(scaled, np.isfinite(self.log_prior(scaled)))
+
+    def _log_likelihood(self, scaled: Array, inside: Array) -> Array:
         log_likelihood = np.full(len(scaled), -np.inf)
         log_likelihood[inside] = self.target.log_densities(self.to_points(scaled[inside]))[1]
         return log_likelihood
 
     def log_posterior(self, scaled: Array) -> Array:
-        return np.asarray(self.log_prior(scaled) + self.log_likelihood(scaled))
+        log_prior = self.log_prior(scaled)
+        return np.asarray(log_prior + self._log_likelihood(scaled, np.isfinite(log_prior)))
 
     def finite_points(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
         """`count` prior draws with a finite likelihood, and their ln L."""

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.errors import InputError
 from friedmann.parameters.space import ParameterSpace
+
+if TYPE_CHECKING:
+    from friedmann.inference.samplers.proposal import Proposal
 
 
 def _nothing(points: Array) -> Values:
@@ -26,6 +30,7 @@ class Target:
         declared: The derived quantities that the user asked for. None of them is left out without a remark.
         latent: Parameters that are meant to be limited by their Gaussian priors.
         log_normalisation: The constant in ln L = log_normalisation − χ²/2.
+        tempered: If this posterior has been tempered to before, a proposal for each temperature.
     """
 
     space: ParameterSpace
@@ -37,6 +42,7 @@ class Target:
     declared: tuple[str, ...] = ()
     log_normalisation: float = 0.0
     latent: tuple[str, ...] = ()
+    tempered: "tuple[Proposal, ...]" = ()
 
     def log_densities(self, points: Array) -> tuple[Array, Array]:
         """ln prior and ln L. The likelihood is never called outside the prior, and is −inf there."""

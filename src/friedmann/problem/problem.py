@@ -28,8 +28,8 @@ from friedmann.theory.derived import DERIVED, available, ingredients, quantity, 
 from friedmann.usercode.identity import Identity, identity
 
 # Batches this small keep every array in the processor's cache, and memory flat in the number of points.
-_BATCH = 1024
-_BATCH_NUMBERS = 2_000_000
+_BATCH = 2048
+_BATCH_NUMBERS = 3_500_000
 # Results list these only if the model derives them under a name of its own.
 _UNLISTED = ("r_star", "z_star")
 # Nor these for ΛCDM, where they only restate Ω_m.
@@ -134,7 +134,7 @@ class Problem:
     def _batches(self, points: Array) -> Iterator[Array]:
         longest = max(dataset.facts.points for dataset in self.datasets)
         # A solver takes as many steps as its slowest point, and each has its overhead.
-        most = _BATCH // 16 if self.fine_grid else 4 * _BATCH if self.model.history.is_solved else _BATCH
+        most = _BATCH // 32 if self.fine_grid else 2 * _BATCH if self.model.history.is_solved else _BATCH
         size = max(1, min(most, _BATCH_NUMBERS // max(longest, 1)))
         return (points[start : start + size] for start in range(0, max(len(points), 1), size))
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from friedmann.arrays import Array
+from friedmann.arrays import Array, keep_freed_memory
 from friedmann.inference.target import Target
 from friedmann.problem.identities import is_code
 from friedmann.problem.problem import Problem
@@ -20,7 +20,7 @@ from friedmann.threads import one_blas_thread
 from friedmann.usercode.faults import record, watching
 
 _LARGE_BATCH, _PROBES = 1000, 32
-# A fit that needs fewer points would end before its worker had started.
+# A fit that needs fewer points would end before its worker had started. One with spectra needs more.
 _POINTS_ALONE = 30_000
 _MANY_PARAMETERS, _MANY_MEASUREMENTS = 16, 5000
 
@@ -29,6 +29,7 @@ _adopted: list[Problem] = []
 
 def _adopt(problem: Problem, probes: Array, expected: Array) -> None:
     """In the worker, where a user's model may lack something that the script had set."""
+    keep_freed_memory()
     _adopted.append(problem)
     if not np.array_equal(_evaluate(probes)[0], expected):
         raise ValueError("the likelihood differs in another process")
@@ -52,6 +53,7 @@ class _Halved:
         self._worker: Worker | None = None
         self._adopted: Future[None] = Future()
         self._alone = not has_spare_processor()
+        self._points_alone = 0 if problem.requirements.solver else _POINTS_ALONE
 
     def __call__(self, points: Array) -> Array:
         here = self._problem.log_likelihood
@@ -59,7 +61,7 @@ class _Halved:
             return here(points)
         first, second = np.array_split(points, 2)
         self._points += len(points)
-        if not self._alone and self._worker is None and self._points > _POINTS_ALONE:
+        if not self._alone and self._worker is None and self._points > self._points_alone:
             self._worker, probes = self._stack.enter_context(Worker()), first[:_PROBES]
             self._adopted = self._worker.submit(_adopt, self._problem, probes, here(probes))
         ready = self._adopted.done() and self._succeeded(self._adopted)

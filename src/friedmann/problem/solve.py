@@ -19,7 +19,7 @@ from friedmann.problem.model_check import require_valid_data
 from friedmann.problem.problem import Problem
 from friedmann.problem.second_core import target_on_two_cores
 from friedmann.problem.separate_fits import SeparateFits
-from friedmann.theory.step import verify
+from friedmann.theory.step import tempered, verify
 from friedmann.threads import one_blas_thread
 from friedmann.usercode.faults import watching
 
@@ -35,7 +35,7 @@ def solve(problem: Problem, method: str | Method = DEFAULT, seed: int = 0, **opt
 
     def run(problem: Problem) -> Posterior:
         with target_on_two_cores(problem) as target:
-            return chosen.run(target, seed, **options)
+            return chosen.run(tempered(problem, target), seed, **options)
 
     with one_blas_thread(), np.errstate(all="ignore"), watching() as faults:
         if problem.names:

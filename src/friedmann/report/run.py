@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import jinja2
 import tomli_w
@@ -27,18 +26,19 @@ from friedmann.report.text.latex import latex_tables
 from friedmann.report.text.paragraph import cited_keys, methods_paragraph
 
 
-def _page(images: Mapping[str, bytes], **content: Any) -> str:
-    """`images` holds each figure as SVG, by its name."""
+def _page(images: Mapping[str, tuple[bytes, bytes]]) -> jinja2.Template:
+    """By the time that it is rendered, `images` must hold each figure's PDF and SVG, by its name."""
 
     def image(figure: Figure) -> dict[str, str]:
-        return {"pdf": f"{file_name(figure.name)}.pdf", "svg": base64.b64encode(images[figure.name]).decode()}
+        svg = base64.b64encode(images[figure.name][1]).decode()
+        return {"pdf": f"{file_name(figure.name)}.pdf", "svg": svg}
 
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("friedmann.report", "text"), autoescape=True, trim_blocks=True
     )
     pages.filters |= {"cell": lambda cell: Markup(as_html(cell)), "image": image}
     pages.tests |= {"table": lambda block: isinstance(block, Table)}
-    return pages.get_template("report.html.jinja").render(content)
+    return pages.get_template("report.html.jinja")
 
 
 def _texts(report: Report, headline: Sequence[Block], sections: Sequence[Section]) -> dict[str, str]:
@@ -89,14 +89,15 @@ def write_run(folder: RunFolder, report: Report, figures: bool = True, worker: W
     finish_rendering = begin_rendering(drawn, worker)
     summary = summarise(report, folder.job)
     texts = {"run.toml": tomli_w.dumps(folder.job), **_texts(report, headline, sections)}
+    images: dict[str, tuple[bytes, bytes]] = {}
+    page = _page(images)
     with writing(folder.path):
         for posterior in posteriors:
             write_posterior(folder.staging, posterior)
-        images = dict(zip((figure.name for figure in drawn), finish_rendering(), strict=True))
+        images.update(zip((figure.name for figure in drawn), finish_rendering(), strict=True))
         for name, (pdf, _) in images.items():
             (folder.staging / f"{file_name(name)}.pdf").write_bytes(pdf)
-        texts["report.html"] = _page(
-            {name: svg for name, (_, svg) in images.items()},
+        texts["report.html"] = page.render(
             report=report,
             headline=headline,
             sections=sections,

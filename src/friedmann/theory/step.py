@@ -4,11 +4,13 @@ Each leaves alone a problem that needs no solver.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from friedmann.arrays import Array
 from friedmann.errors import InputError
 from friedmann.inference.posterior import Check, Posterior
+from friedmann.inference.target import Target
 from friedmann.theory.fittable import Fittable
 
 if TYPE_CHECKING:
@@ -28,6 +30,12 @@ def prepare(problem: _Problem, scheduler: str | None = None) -> _Problem:
     from friedmann.theory.emulator.training import train
 
     return problem.with_boltzmann(train(problem, scheduler))
+
+
+def tempered(problem: Fittable, target: Target) -> Target:
+    """A prepared problem's Target, with the tempering that `prepare` has done if it needed no call."""
+    verifier = _verifier(problem)
+    return target if verifier is None else replace(target, tempered=verifier.refined.population.proposals)
 
 
 def verify(problem: Fittable, posterior: Posterior) -> Posterior:

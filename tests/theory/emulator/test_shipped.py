@@ -109,12 +109,12 @@ def test_a_users_likelihood_is_given_spectra_and_sigma8(no_solver, data_folder):
     @fr.likelihood
     def mine(universe, sigma8):
         seen.append(universe.D_ell("BB", ell) / camb[ell - 2, 4])
-        return -0.5 * ((sigma8 - 0.80) / 0.002) ** 2
+        return -0.5 * ((sigma8 - 0.80) / 0.004) ** 2
 
     emulated = prepare(fr.define("lcdm", ["planck-tt", mine]))
     points = emulated.boltzmann.training.refined.population.posterior
     assert all(check.passed for check in emulator_checks(emulated))
-    assert emulated.predictions(points).sigma8.mean() == pytest.approx(0.801, abs=0.001)
+    assert emulated.predictions(points).sigma8.mean() == pytest.approx(0.802, abs=0.001)
     emulated(
         {
             "H0": 67.32,

@@ -13,7 +13,7 @@ from friedmann.arrays import Array
 from friedmann.inference.coordinates import Scaled
 from friedmann.inference.samplers.draws import Draws
 from friedmann.inference.samplers.mixture import points_per_component
-from friedmann.inference.samplers.proposal import Proposal, fit_proposal
+from friedmann.inference.samplers.proposal import Proposal, blend, fit_proposal
 from friedmann.inference.weights import effective_size, normalised, resample
 
 REMEMBERED = 4  # proposals whose draws serve the next fit
@@ -26,25 +26,33 @@ class Tempering:
     """The proposal of each temperature so far, and the `draws` of the latest few.
 
     `starts`, in scaled coordinates, take the place of the prior's draws in the first fit. They save
-    temperatures, and do not bias the result.
+    temperatures, and do not bias the result. Only a `wide` tempering takes care to keep light modes. That of
+    a Target which is `tempered` already goes on from there.
     """
 
     draws: Draws
+    _log_weights: Callable[[float], Array]
 
-    def __init__(self, scaled: Scaled, rng: np.random.Generator, starts: Array | None = None) -> None:
+    def __init__(
+        self, scaled: Scaled, rng: np.random.Generator, starts: Array | None = None, wide: bool = True
+    ) -> None:
         self.scaled, self.rng = scaled, rng
-        # The effective size that a fit needs. From the whole prior, it must keep the lighter modes too.
-        self.size = points_per_component(scaled.dimension) + (250 if starts is None else 30)
+        # The effective size that a fit needs.
+        self.size = points_per_component(scaled.dimension) + (250 if wide else 30)
         self.batch, self.beta = 5 * self.size, 0.0
-        self.proposals: list[Proposal] = []
+        self.proposals = list(scaled.target.tempered)
+        self.by_beta: dict[float, Proposal] = {}
+        if self.proposals:
+            self.draws = Draws.of(scaled, blend(self.proposals[-2:], [1, 2]), 2 * self.batch, rng)
+            self.beta, self._points, self._log_weights = 1.0, self.draws.points, self.draws.log_weights
+            return
         points = np.empty((0, scaled.dimension)) if starts is None else starts
         log_likelihood = scaled.log_likelihood(points)
         if (finite := np.isfinite(log_likelihood)).sum() >= 10 * scaled.dimension:
             points, log_likelihood = points[finite], log_likelihood[finite]
         else:
             points, log_likelihood = scaled.finite_points(rng, 2 * self.batch)
-        self._points = points
-        self._log_weights: Callable[[float], Array] = partial(np.multiply, log_likelihood)
+        self._points, self._log_weights = points, partial(np.multiply, log_likelihood)
 
     def run(self, beta: float = 1.0) -> None:
         """Raise the power of the likelihood to `beta`."""
@@ -74,6 +82,7 @@ class Tempering:
         fresh = Draws.of(self.scaled, proposal, self.batch, self.rng)
         self.draws = self.draws.plus(fresh, REMEMBERED) if self.proposals else fresh
         self.proposals.append(proposal)
+        self.by_beta[self.beta] = proposal
         self._points, self._log_weights = self.draws.points, self.draws.log_weights
 
     def fit(self, points: Array, weights: Array, most: int) -> Proposal:

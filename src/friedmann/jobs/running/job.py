@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
+from friedmann.arrays import keep_freed_memory
 from friedmann.errors import InputError
 from friedmann.jobs.running.repeat import EarlierRun, stamps
 from friedmann.jobs.running.settings import ProblemSettings
@@ -33,6 +34,7 @@ OwnSettings = TypeVar("OwnSettings", bound=ProblemSettings)
 def guarded() -> Iterator[None]:
     """Around every job. Infinities are ordinary values here, and no exit in a user's code is a success."""
     stop_if_loading()
+    keep_freed_memory()
     try:
         with np.errstate(all="ignore"), holding():
             yield

@@ -149,7 +149,7 @@ class Verifier:
         return failure_reasons(self.training.solver.failures)
 
     def _region(self, samples: Array) -> Check:
-        """The sampler searches the whole prior afresh, and may find what the training did not."""
+        """The sampler searches the whole prior, and may find what the training did not."""
         if self.source == "shipped":
             passed = bool(self.likelihood.covered(samples).mean() >= 1 - _NEGLIGIBLE)
         else:

@@ -102,9 +102,10 @@ class SolverLikelihood:
         return self.problem.with_boltzmann(boltzmann).predictions(points)
 
     def first_population(self) -> Population:
-        """The posterior as the shipped emulator alone has it."""
-        rng = np.random.default_rng(0)
-        return find(self.target(None), self.starts(rng), rng)
+        """The posterior as the shipped emulator alone has it. Where that may do, a fit goes on from here."""
+        rng, problem = np.random.default_rng(0), self.problem
+        wide = self.emulator.approximation.complete and problem.model.shipped(problem.space.fixed)
+        return find(self.target(None), self.starts(rng), rng, wide and self.blocks.primary)
 
     def starts(self, rng: np.random.Generator) -> Array:
         """Draws of the prior, with what any primary spectra measure moved near its known value."""

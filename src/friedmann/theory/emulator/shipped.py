@@ -61,8 +61,9 @@ class Calls:
         columns = first[:, None] + np.arange(_STENCIL)
         nodes = self.ell[columns][:, None]
         weights = np.where(own, 1, (ell[:, None, None] - nodes) / (nodes.mT - nodes + own)).prod(axis=2)
-        known = np.ascontiguousarray(self.spectra[:, SPECTRUM_NAMES.index(name)].T)
-        return np.asarray(np.einsum("ls,lsn->nl", weights, known[columns]))
+        matrix = np.zeros((len(ell), len(self.ell)))
+        np.put_along_axis(matrix, columns, weights, axis=1)
+        return np.asarray(self.spectra[:, SPECTRUM_NAMES.index(name)] @ matrix.T)
 
     def tails(self) -> Array:
         """For each call, a one and the principal components of its lensed damping tail."""

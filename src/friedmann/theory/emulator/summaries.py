@@ -142,28 +142,31 @@ def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array
     values = {name: column[:, None] for name, column in columns.items()}
     h = values["H0"] / 100
     matter, dark_energy, response = _matter_and_the_rest(predictions)
+    # In Fortran's order, which results inherit, NumPy's loops run over the universes and so are long.
+    dark_energy = np.asfortranarray(dark_energy)
+    a = np.asfortranarray(np.broadcast_to(_SCALE_FACTORS, dark_energy[:, :-1].shape))
     # H² over the part of it that is matter's.
-    excess = 1 + dark_energy[:, :-1] + values["Omega_k"] / matter * _SCALE_FACTORS
+    excess = 1 + dark_energy[:, :-1] + values["Omega_k"] / matter * a
     radiation = 2.47e-5 * (1 + _NEUTRINO_PER_PHOTON * values["N_eff"])
-    steps = 2 * np.diff(_ROOTS) / np.sqrt(matter * excess + radiation / h**2 / _SCALE_FACTORS)
+    steps = 2 * np.diff(_ROOTS) / np.sqrt(matter * excess + radiation / h**2 / a)
     radial = np.cumsum(steps[:, ::-1], axis=1)[:, ::-1]
     # Every other root serves as a node of the integrals along the line of sight.
     source, radial, steps = radial[:, :1], radial[:, 1::2], steps[:, ::2] + steps[:, 1::2]
-    near, far = predictions.curve(radial.copy()), predictions.curve(source - radial)
+    near, far = predictions.curve(np.copy(radial)), predictions.curve(source - radial)
     widest, potential, clustering = _potentials(predictions, np.sqrt(excess), response)
     power = _power(values, radiation)
 
     # Limber's [L(L+1)]² C_L ∝ ∫ dχ D(χ*−χ)² / (D(χ*)² D(χ)) Δ²_Φ(k = L / D(χ), z).
     per_multipole = 100 * h / SPEED_OF_LIGHT / near
     kernel = (far * potential[:, 1::2] / predictions.curve(source.copy())) ** 2 * steps / near
-    lensing = {name: np.vecdot(kernel, power(L * per_multipole)) for name, L in LENSING.items()}
+    lensing = {name: (kernel * power(L * per_multipole)).sum(axis=1) for name, L in LENSING.items()}
 
     # The late Sachs-Wolfe power at ℓ = 3 is a quadratic form in the potential's decay. Its kernel,
     # ∫ dln k j₃(kχ) j₃(kχ′), is about (χ′/χ)³ for χ′ < χ. The correlation with last scattering is like it.
     decay, cubes = -np.diff(widest[:, ::2]), (radial / source) ** 3
-    sachs_wolfe = np.vecdot(decay, 2 * cubes * np.cumsum(decay / cubes, axis=1) - decay)
+    sachs_wolfe = (decay * (2 * cubes * np.cumsum(decay / cubes, axis=1) - decay)).sum(axis=1)
 
-    sphere = power(_SPHERE * h / 8) @ _SPHERE_WEIGHTS
+    sphere = power(np.outer(_SPHERE / 8, h).T) @ _SPHERE_WEIGHTS
 
     def linear(k: Array, z: Array) -> Array:
         weights = np.array([np.interp((1 + z) ** -0.5, _ROOTS, row) for row in np.eye(len(_ROOTS))])
@@ -174,7 +177,7 @@ def _structure(predictions: Predictions, columns: Values) -> tuple[Values, Array
         )
 
     variance = sphere * (clustering[:, -1:] / values["Omega_m"])[:, 0] ** 2
-    others = {"Sachs-Wolfe": sachs_wolfe, "decay": np.vecdot(decay, cubes), "variance": variance}
+    others = {"Sachs-Wolfe": sachs_wolfe, "decay": (decay * cubes).sum(axis=1), "variance": variance}
     return lensing | others, dark_energy[:, -1], linear
 
 
@@ -225,7 +228,7 @@ def _potential(rate: Array, boost: Array | float = 1.0, leak: Array | float = 0.
     for step in range(len(half)):
         history.append(keep_g[step] * history[-1] + inflow[step] * q)
         q = keep_q[step] * q + pull[step] * history[-2]
-    return np.column_stack(history)
+    return np.array(history).T
 
 
 def _power(values: dict[str, Array], radiation: Array) -> Callable[[Array], Array]:
