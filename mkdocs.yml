@@ -46,6 +46,7 @@ nav:
       - equations.md
       - reconstruction.md
       - dark-sector.md
+      - Dark matter and neutrinos: species.md
       - gravity.md
       - thermal-history.md
       - inflation.md
