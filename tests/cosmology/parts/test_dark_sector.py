@@ -388,3 +388,10 @@ def test_a_rate_in_the_units_of_h0_is_no_slip():
 
     model = fr.load_model("lcdm").with_interaction(decay, rate=fr.Uniform(0, 9))
     assert check_model(fr.define(model, "chronometers")) == ()
+
+
+def test_rounding_in_a_constant_coupling_is_not_taken_for_a_pole():
+    values = {"alpha": 0.3, "beta": 0.05, "H0": 67.5, "omega_b": 0.0223, "omega_cdm": 0.12}
+    medium = Medium(Predictions(model := fr.load_model("coupled-quintessence"), complete(model, values)))
+    assert not model.history.species(medium).given["beta_phi"].any()
+    assert "species_terms" in requests(model, values)[0].tables

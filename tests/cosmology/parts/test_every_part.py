@@ -40,6 +40,7 @@ DATA = {
     "masers": "megamasers",
     "siren": "gw170817",
     "growth": "gold-2018",
+    "f(z)": fr.growth_data([0.15, 0.6, 1.4], [0.5, 0.75, 0.9], [0.1] * 3, quantity="f"),
     "horizon": derived_prior("theta_star", fr.Gaussian(1.04, 1e-3), fr.load_model("lcdm")),
     "compressed": "planck-distance",
     "BBN": "bbn",
@@ -50,6 +51,7 @@ DISTANCES = {"H", "BAO", "supernovae", "growth", "horizon", "compressed", "spect
 LIGHT = {"supernovae", "Cepheids", "candles"}
 DISTANCES |= {*LIGHT, "lenses", "masers"}
 SUMMARIES = {"compressed", "BBN"}
+EARLY = {"horizon", "compressed", "spectra"}
 
 
 @dataclass
@@ -76,14 +78,19 @@ def dimmed(applies_to, eta, name, changes, refused=()):
     return Case(add, {name: (0.1, 0)}, changes, set(refused))
 
 
+def replacing(name, **values):
+    """Parts that come with a history of their own."""
+    return Case(lambda model: fr.load_model(name), values, DISTANCES, bases=("wcdm",))
+
+
 PRIOR = fr.Uniform(-1, 9)
 BESIDE_DENSITIES = {"bases": ("lcdm", "cpl"), "excludes": ("gamma",)}
 DARK = ("N_fluid", "w_dm", "interaction", "species", "decay", "scattering")
 CASES = {
     "Omega_k": freed("Omega_k", 0.02, 0, DISTANCES),
     "N_eff": freed("N_eff", 3.6, 3.044, {"horizon", "spectra"}, SUMMARIES),
-    "m_nu": freed("m_nu", 0.2, None, {"horizon", "compressed", "spectra"}),
-    "m_nu_eff": freed("m_nu_eff", -0.1, None, {"horizon", "compressed", "spectra"}, excludes=("m_nu",)),
+    "m_nu": freed("m_nu", 0.2, None, EARLY, {"growth"}),
+    "m_nu_eff": freed("m_nu_eff", -0.1, None, EARLY, {"growth"}, excludes=("m_nu",)),
     "alpha_s": freed("alpha_s", 0.01, 0, {"spectra"}),
     "A_lens": freed("A_lens", 1.2, 1, {"spectra"}),
     "mu0": freed("mu0", 0.3, 0, {"growth", "spectra"}, role="gravity", excludes=DARK),
@@ -145,6 +152,15 @@ CASES = {
         "dark matter",
         **BESIDE_DENSITIES,
     ),
+    "own dark energy": Case(
+        lambda model: with_example(model, "exchange", Gamma=PRIOR),
+        {"Gamma": (1, 0)},
+        {"spectra"},
+        {"growth", "compressed"},
+        bases=("wcdm",),
+    ),
+    "coupled field": replacing("coupled-quintessence", alpha=(0.3, None), beta=(0.05, None)),
+    "f(R)": replacing("hu-sawicki", b=(0.01, None)),
     "gravity": Case(
         lambda model: model.with_gravity(lambda z, g: 1 + g / (1 + z), g=PRIOR),
         {"g": (0.3, 0)},
@@ -212,6 +228,7 @@ def problem_of(base, names, kind):
         return None
 
 
+@cache
 def outcome(base, names, kind, **changes):
     """χ², or what the solver is asked; None for a refusal."""
     if (problem := problem_of(base, names, kind)) is None:
@@ -241,24 +258,27 @@ def compatible(names):
     return len(set(roles)) == len(roles) and not excluded
 
 
-COMBINATIONS = [(base, (name,)) for name, case in CASES.items() for base in case.bases]
+SINGLES = [(base, (name,)) for name, case in CASES.items() for base in case.bases]
 PAIRS = list(combinations([name for name, case in CASES.items() if "lcdm" in case.bases], 2))
-COMBINATIONS += [("lcdm", pair) for pair in PAIRS if compatible(pair)]
+COMBINATIONS = SINGLES + [("lcdm", pair) for pair in PAIRS if compatible(pair)]
+# These rest on the same predictions as BAO, supernovae or growth, whose pairs stand for theirs.
+ALIKE = {"H", "lenses", "masers", "Cepheids", "candles", "f(z)"}
 
 
 @pytest.mark.usefixtures("data_folder")
 @pytest.mark.parametrize("kind", DATA)
 def test_each_part_acts_or_has_no_effect_or_is_refused(kind):
-    for base, names in COMBINATIONS:
+    like = "growth" if kind == "f(z)" else kind
+    for base, names in SINGLES if kind in ALIKE else COMBINATIONS:
         if len(names) > 1 and not any(kind in CASES[name].changes | CASES[name].refused for name in names):
             continue  # each has been shown to leave these data alone
         together = outcome(base, names, kind)
-        assert (together is None) == any(kind in CASES[name].refused for name in names), (base, names)
+        assert (together is None) == any(like in CASES[name].refused for name in names), (base, names)
         for name in names if together is not None else ():
             case, others = CASES[name], tuple(other for other in names if other != name)
             without = outcome(base, others, kind, approximately=True)
-            assert (together != without) == (kind in case.changes), (base, names, name)
-            if kind not in case.changes:
+            assert (together != without) == (like in case.changes), (base, names, name)
+            if like not in case.changes:
                 continue
             for parameter, (on, _) in case.values.items():
                 assert outcome(base, names, kind, **{parameter: 1.01 * on}) != together, (base, names, name)
@@ -275,6 +295,18 @@ def test_two_parts_of_one_role_both_act_or_are_refused(pair):
             together = outcome("lcdm", names, kind)
             for parameter, (on, _) in (CASES[pair[0]].values | CASES[pair[1]].values).items():
                 assert together is None or outcome("lcdm", names, kind, **{parameter: 1.01 * on}) != together
+
+
+def test_every_part_has_a_case():
+    def ends(kind):
+        ours = [each for each in kind.__subclasses__() if each.__module__.startswith("friedmann.")]
+        return set().union(*map(ends, ours)) if ours else {kind}
+
+    models = [case.add(fr.load_model(base)) for case in CASES.values() for base in case.bases]
+    # These predict distances alone, or are a dark energy like any other.
+    plain = {"Expansion", "UnknownGravity", "SolvedDarkEnergy"}
+    missing = ends(fr.Part) - {type(part) for model in models for part in model.parts}
+    assert {kind.__name__ for kind in missing} <= plain
 
 
 def test_every_standard_extension_has_a_case():
@@ -296,7 +328,9 @@ def test_the_matter_power_feels_each_part_on_the_scales_that_it_allows(name, dat
     acts = "spectra" in case.changes
     linear = acts and name not in HMCODE
     refused = "spectra" in case.refused or name in CMB_ALONE or (linear and data == "kids-1000-shear")
-    if refused or (data == "desi-dr1-shapefit" and "growth" in case.refused):
+    # Growth refuses a neutrino mass only for want of early-time data.
+    without_growth = "growth" in case.refused and not name.startswith("m_nu")
+    if refused or (data == "desi-dr1-shapefit" and without_growth):
         with pytest.raises(fr.InputError):
             fr.define(case.add(fr.load_model(case.bases[0])), data)
         return

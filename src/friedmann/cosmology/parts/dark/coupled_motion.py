@@ -63,8 +63,11 @@ class Path:
     def _of(self, function: UserFunction, shift: Array | float = 0.0) -> Array:
         return self.solved.at(function, self.rows, self.phi + shift)
 
+    def _step(self, function: UserFunction) -> Array:
+        return 1e-4 * _scale(self.solved.least_scale[function][self.rows, None], self.phi)
+
     def _slopes(self, function: UserFunction) -> tuple[Array, Array, Array]:
-        step = 1e-4 * _scale(self.solved.least_scale[function][self.rows, None], self.phi)
+        step = self._step(function)
         below, here, above = (self._of(function, side * step) for side in (-1, 0, 1))
         return here, (above - below) / (2 * step), (above + below - 2 * here) / step**2
 
@@ -86,9 +89,13 @@ class Path:
 
     @property
     def couplings(self) -> tuple[Array, Array]:
-        """β and dβ/dφ."""
+        """β and dβ/dφ, which is zero where it is only rounding."""
         mass, first, second = self._slopes(self.solved.functions.mass)
-        return -first / mass, (first / mass) ** 2 - second / mass
+        change, rounding = (
+            (first / mass) ** 2 - second / mass,
+            4e-15 / self._step(self.solved.functions.mass) ** 2,
+        )
+        return -first / mass, np.where(abs(change) < rounding, 0, change)
 
 
 def _scale(least: Array, phi: Array) -> Array:

@@ -152,9 +152,10 @@ def _finite(curve: Any, what: str) -> Array:
     curve = np.broadcast_to(curve, LOG_A.shape)
     if len(lost := REDSHIFTS[~np.isfinite(curve)]):
         raise NoSpectra(f"{what} must be finite up to z = 1e14, and is not at z = {lost.min():.3g}")
-    # Between two nodes a pole shows as a change of sign, towards which both sides grow.
+    # Between two nodes a pole shows as a change of sign, towards which both sides grow, and ever faster.
     around = np.lib.stride_tricks.sliding_window_view(curve, 14)
     peaked = (np.diff(abs(around[:, :7])) > 0).all(axis=1) & (np.diff(abs(around[:, 7:])) < 0).all(axis=1)
+    peaked &= (abs(around[:, 6:8]) > 1.5 * abs(around[:, [5, 8]])).any(axis=1)
     if len(poles := np.flatnonzero(peaked & (around[:, 6] * around[:, 7] < 0))):
         raise NoSpectra(f"{what} has a pole near z = {REDSHIFTS[poles[-1] + 7]:.3g}, as where w crosses −1")
     return np.asarray(curve)
