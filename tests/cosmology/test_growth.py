@@ -60,6 +60,23 @@ def test_growth_matches_a_plain_integration(model, values):
     assert_allclose(rate[0], momentum * (1 + Z) ** 2 / background.e(Z)[0] / contrast, rtol=2e-4)
 
 
+@pytest.mark.parametrize(
+    ("model", "values"),
+    [
+        ("cpl", {"w0": [-0.7, -2.5, -0.4], "wa": [-1, -2, 0.3]}),
+        (LCDM.with_gravity(lambda z, g: 1 + g * (z < 0.7)), {"g": [0, -0.5, 1e-3]}),
+        (LCDM.with_gravity(lambda z, g: 1 + g * np.exp(-(((z - 1) / 0.005) ** 2))), {"g": [0, 2, 0.01]}),
+        ("sign-switching", {"z_switch": [1.0, 1.7, 5.0]}),
+        ("hu-sawicki", {"b": [1e-4, 0.1, 0.6]}),
+        ("interacting", {"xi": [-0.3, 0, 0.1]}),
+    ],
+)
+def test_growth_at_many_redshifts_is_that_at_a_few_of_them(model, values):
+    background, z = universes(model, Omega_m=[0.3] * 3, **values), np.linspace(0, 2.5, 500)
+    for many, few in zip(growth(background, z), growth(background, z[::6]), strict=True):
+        assert_allclose(many[:, ::6], few, rtol=2e-5)
+
+
 def test_the_laws_of_gravity_have_their_published_forms():
     dgp = universes("dgp", Omega_m=0.3)
     share = 0.3 * (1 + Z) ** 3 / dgp.e2(Z)

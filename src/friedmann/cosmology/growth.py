@@ -4,12 +4,19 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.cosmology.background import Background
-from friedmann.cosmology.numerics.quadrature import Antiderivative, piece_edges
+from friedmann.cosmology.numerics.quadrature import (
+    Antiderivative,
+    chebyshev_nodes,
+    interpolation_matrix,
+    piece_edges,
+    to_coefficients,
+)
 from friedmann.errors import InputError
 
 _START, _HEAD_START = 4.6, 2.5  # in ln(1+z)
 _GRID = np.linspace(0, 1, 25) ** 1.5
 _TOLERANCE = 3e-6
+_NODES, _MANY = 28, 100  # redshifts
 _FINEST = 64  # parts of a step
 _WAVENUMBER = 0.15  # h/Mpc, typical of σ8
 TYPICAL_K = np.array([0.1])  # the same in 1/Mpc
@@ -180,6 +187,26 @@ def _from_rate(background: Background, x: Array) -> tuple[Array, Array]:
     return np.exp(-integral(x)), rate(None, x)
 
 
+def _solved(background: Background, x: Array) -> tuple[Array, ...]:
+    if background.model.gravity.gives_rate:
+        return _from_rate(background, x)
+    if background.model.gravity.depends_on_scale:
+        return _of_spheres(background, x)
+    return _one_scale(background, x, _WAVENUMBER)[:2]
+
+
+def _interpolated(background: Background, x: Array) -> tuple[Array, ...]:
+    """Solving takes a step for each x. Where D and f are smooth, a few nodes serve any number."""
+    at_nodes = _solved(background, x.max() * chebyshev_nodes(_NODES))
+    matrix, tail = interpolation_matrix(_NODES, x / x.max()), to_coefficients(_NODES)[:, -4:]
+    found = tuple(each @ matrix for each in at_nodes)
+    errors = np.max([abs(each @ tail).max(axis=1) / abs(each).min(axis=1) for each in at_nodes], axis=0)
+    if len(rough := np.flatnonzero(errors > _TOLERANCE)):
+        for each, exact in zip(found, _solved(background[rough], x), strict=True):
+            each[rough] = exact
+    return found
+
+
 def growth_amplitude(background: Background, z: Array) -> Array:
     """fσ8(z)/σ8(0). As in CAMB, σ8 is of all matter, while the velocities are of the matter that clusters."""
     factor, rate = growth(background, z)
@@ -199,10 +226,7 @@ def growth(background: Background, z: Array) -> tuple[Array, Array]:
     background.model.require("growth")
     if (z < 0).any():
         raise InputError("Growth is computed up to today: a redshift cannot be negative.")
+    many = len(z) > _MANY and z.any() and not background.fine_grid
     with np.errstate(all="ignore"):
-        if background.model.gravity.gives_rate:
-            return _from_rate(background, np.log1p(z))
-        if background.model.gravity.depends_on_scale:
-            return _of_spheres(background, np.log1p(z))
-        factor, rate, _ = _one_scale(background, np.log1p(z), _WAVENUMBER)
-        return factor, rate
+        factor, rate = (_interpolated if many else _solved)(background, np.log1p(z))
+    return factor, rate
