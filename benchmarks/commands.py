@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass
@@ -22,6 +24,7 @@ class Commands:
 
     def __init__(self, scratch, source=None, data=("desi-dr2", "pantheon+")):
         self.scratch = scratch
+        Path(scratch).mkdir(exist_ok=True)
         self.environment = os.environ | {"PYTHONPYCACHEPREFIX": scratch, "PYTHONDONTWRITEBYTECODE": ""}
         if source:
             self.environment["PYTHONPATH"] = source
@@ -33,11 +36,16 @@ class Commands:
     def empty_cache(self):
         self.environment["FRIEDMANN_CACHE"] = tempfile.mkdtemp(dir=self.scratch)
 
-    def python(self, *arguments):
+    def python(self, *arguments, limit=None):
+        """A process that takes over `limit` seconds is killed."""
         started = time.perf_counter()
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with subprocess.Popen([sys.executable, *arguments], env=self.environment, **pipes) as child:
+            timer = threading.Timer(limit, child.kill)
+            timer.daemon = True
+            timer.start()
             output = child.stdout.read()
+            timer.cancel()
             _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
         return Run(os.waitstatus_to_exitcode(status), *seconds, usage.ru_maxrss / 1024, output)
