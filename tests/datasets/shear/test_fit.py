@@ -1,8 +1,13 @@
 """A fit through the emulator."""
 
+from dataclasses import replace
+
 import pytest
 
 import friedmann as fr
+from friedmann.report.comparison.runs import model_difference
+from friedmann.report.figures.corner import shear_figures
+from friedmann.report.figures.overlay import Overlay
 from tests.datasets.shear.points import COSMOLOGIES
 
 
@@ -17,3 +22,10 @@ def test_the_amplitude_in_planck_s_universe():
     assert posterior["S8"].sd == pytest.approx(0.019, rel=0.06)
     pulls = sum(posterior.best_fit[f"u_kids{i}"] ** 2 for i in range(1, 6))
     assert posterior.chi2_min + pulls == pytest.approx(92.3, abs=0.2)
+
+    # What shear cannot measure does not make it another model than the CMB's, but anything else does.
+    record = posterior.record | {"priors": posterior.record["priors"] | {"m_nu": "0.055:0.6"}}
+    surveys = replace(posterior, record=record, fixed=posterior.fixed | {"N_massive": 3, "m_nu": 0.3})
+    assert not model_difference(surveys, replace(posterior, fixed=posterior.fixed | {"tau": 0.06}))
+    assert "N_eff" in model_difference(surveys, replace(posterior, fixed=posterior.fixed | {"N_eff": 4}))
+    assert not shear_figures(Overlay.of(posterior))  # since Omega_m is fixed

@@ -75,7 +75,7 @@ def _figure_sections(runs: Sequence[Run], names: Sequence[str]) -> Iterator[Sect
         posteriors.append(f"The figures below show {count} of the runs. friedmann restyle draws any others.")
     if drawn := [name for name in names if any(name in p.parameters for p in results.posteriors)]:
         posteriors.append(corner_figure(results, drawn[:_MOST_IN_CORNER]))
-    posteriors += shear_figures(results)
+    posteriors += shear_figures(everything)
     if posteriors:
         yield Section("Posteriors", posteriors)
     if residuals := residual_figures(results):

@@ -39,7 +39,7 @@ def redraw(
         figures.append(corner_figure(results, drawn, width=width))
     for x, y in dict.fromkeys([("w0", "wa"), tuple(names)] if len(names) == 2 else [("w0", "wa")]):
         figures += contour_figures(everything, x, y, width)
-    figures += shear_figures(results, width) if list(names) != ["Omega_m", "S8"] else []
+    figures += shear_figures(everything, width) if list(names) != ["Omega_m", "S8"] else []
     figures += tracks_figures(everything, width)
     bands, texts = shared_bands(results.posteriors, z_max), {}
     alone = {f"history-{name}": [name] for each in bands for name in each if name not in ENERGY_CONDITIONS}

@@ -1,7 +1,7 @@
 """Corner plots and single panels: marginal and joint posteriors of several results, overlaid."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -207,10 +207,16 @@ def contour_figure(results: Overlay, x: str, y: str, width: str | None = None) -
 
 
 def shear_figures(results: Overlay, width: str | None = None) -> list[Figure]:
-    """S8 against Ω_m, if any of the results is of cosmic shear."""
-    if not any(Record.of(posterior).has_shear for posterior in results.posteriors):
-        return []
-    return [contour_figure(results.having("Omega_m", "S8"), "Omega_m", "S8", width)]
+    """S8 against Ω_m, where there is cosmic shear. On several sets of data, each model has a figure."""
+    records = {
+        n: Record.of(p) for n, p in enumerate(results.posteriors) if {"Omega_m", "S8"} <= {*p.parameters}
+    }
+    several, groups = len({each.hashes for each in records.values()}) > 1, dict[str, list[int]]()
+    for number, record in records.items():
+        groups.setdefault(record.model * several, []).append(number)
+    shown = (group for group in groups.values() if any(records[number].has_shear for number in group))
+    figures = (contour_figure(results.some(group), "Omega_m", "S8", width) for group in shown)
+    return [replace(figure, name=figure.name + f"-{n}" * (n > 1)) for n, figure in enumerate(figures, 1)]
 
 
 def _draw(results: Overlay, names: Sequence[str], space: ParameterSpace | None, canvas: Canvas) -> None:
