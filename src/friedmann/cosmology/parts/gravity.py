@@ -5,6 +5,7 @@
 So matter clusters as δ̈ + 2Hδ̇ = 4πG μ ρ_m δ, and light is bent by Σ times Einstein's Φ + Ψ.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
@@ -211,11 +212,8 @@ class Law:
         return (*own, "H0") if self.takes_wavenumber else own
 
     def __call__(self, universes: "Background", z: Array, k: Array) -> Array:
-        supplied = {
-            "E2": universes.e2,
-            "fluids": universes.fluids,
-            "rho_de": partial(_dark_energy, universes),
-        }
+        supplied: dict[str, Callable[[Array], Array]] = {"E2": universes.e2, "fluids": universes.fluids}
+        supplied["rho_de"] = partial(_dark_energy, universes)
         columns = {name: of(z) for name, of in supplied.items() if name in self.function.arguments}
         if self.takes_wavenumber:
             columns["k"] = k * np.ones(z.shape)
