@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from friedmann.arrays import Array, Values
+from friedmann.arrays import Array, Values, blocks
 from friedmann.cosmology import kinematics
 from friedmann.cosmology.background import SPEED_OF_LIGHT
 from friedmann.cosmology.model import Model, user_function
@@ -130,8 +130,12 @@ def percentiles(values: Array) -> Array:
 
 
 def history_arrays(universes: Predictions, z: Array, growth: bool) -> dict[str, Array]:
-    """Entries of `Posterior.curves`."""
-    bands = {f"history/{name}": percentiles(draws) for name, draws in histories(universes, z, growth).items()}
+    """Entries of `Posterior.curves`. Only the draws of a few redshifts are held at a time."""
+    parts = [
+        {name: percentiles(draws) for name, draws in histories(universes, z[some], growth).items()}
+        for some in blocks(len(z), 2 * _REDSHIFTS)
+    ]
+    bands = {f"history/{name}": np.hstack([part[name] for part in parts]) for name in parts[0]}
     return {"history/z": z, **bands}
 
 
