@@ -31,10 +31,14 @@ def _images(figure: "Figure") -> tuple[bytes, bytes]:
 def _load_matplotlib() -> None:
     """Draw once, which loads the backends, the fonts and the grammar of mathematics."""
     gc.disable()  # The process lives for one report.
-    from friedmann.report.page import Figure
+    from friedmann.arrays import keep_freed_memory
+    from friedmann.report.figures.style import Legend, panel_figure
 
-    importlib.import_module("friedmann.report.figures.fit")
-    _images(Figure("", "", lambda canvas: canvas.text(0, 0, r"$w_0\,\Omega_\mathrm{m}$"), layout=False))
+    keep_freed_memory()
+    for module in ("contourpy", "friedmann.report.figures.fit"):
+        importlib.import_module(module)
+    label = r"$w_0\,\Omega_\mathrm{m}$"
+    _images(panel_figure("", "", [lambda axes: axes.set_xlabel(label)], Legend([("ΛCDM", {})])))
 
 
 @contextmanager

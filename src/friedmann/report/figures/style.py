@@ -55,8 +55,9 @@ _JOURNAL: dict[str, Any] = {
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
     "savefig.dpi": 200,
-    # Journals refuse Type 3 fonts.
+    # Journals refuse Type 3 fonts. With that type for PostScript, a PDF too would embed each font twice.
     "pdf.fonttype": 42,
+    "ps.fonttype": 42,
     "svg.hashsalt": "friedmann",
 }
 
