@@ -61,7 +61,7 @@ def interpolation(z: Array) -> tuple[Array, Array]:
 
 def sharp_rows(predictions: Predictions, magnitudes: Array) -> Array:
     """The universes whose `magnitudes` at the nodes are too rough for `interpolation`."""
-    tail = np.abs(magnitudes @ to_coefficients(NODES)[:, -4:]).max(axis=1)
+    tail = np.abs(to_coefficients(NODES)[:, -4:].T @ magnitudes.T).max(axis=0)
     return np.flatnonzero(np.isfinite(tail) if predictions.fine_grid else tail > _TAIL_TOLERANCE)
 
 

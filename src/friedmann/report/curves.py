@@ -123,8 +123,10 @@ def covering_redshift(universes: Predictions, z_data: float) -> float:
 
 def percentiles(values: Array) -> Array:
     """The rows of a Band after z, from draws of shape (N, len(z)). NumPy's nanquantile is far slower."""
-    finite = np.isfinite(values)
-    ordered, counts = np.sort(np.where(finite, values, np.inf).T), finite.sum(axis=0)
+    ordered = values.T.copy()
+    finite = np.isfinite(ordered)
+    ordered[~finite], counts = np.inf, np.count_nonzero(finite, axis=1)
+    ordered.sort()
     ranks = (np.array(_QUANTILES)[:, None] * counts).astype(int)
     return np.where(counts > len(values) / 2, ordered[np.arange(len(counts)), ranks], np.nan)
 

@@ -62,6 +62,8 @@ def _clenshaw(series: Array, t: Array) -> Array:
 
 def piece_edges(low: float, high: float, breaks: Array) -> Array:
     """`low`, the breaks between, and `high`. All rows share breaks (K,), but not breaks (N, K)."""
+    if not breaks.size:
+        return np.array([low, high])
     if breaks.ndim == 1:
         return np.array([low, *np.unique(breaks[(breaks > low) & (breaks < high)]), high])
     inside = ((breaks > low) & (breaks < high)).any(axis=0)
