@@ -61,7 +61,7 @@ def test_massive_neutrino_density_is_the_fermi_dirac_integral(z):
     y = 0.06 / (8.617333e-5 * T_CMB * 0.71611 * (1 + z))
     gain = quad(lambda q: q**2 * np.hypot(q, y) / (np.exp(q) + 1), 0, 80)[0] / (7 * np.pi**4 / 120)
     expected = OMEGA_GAMMA_H2 * 7 / 8 * (4 / 11) ** (4 / 3) * MASSIVE_N_EFF * (1 + z) ** 4 * gain
-    values = {"m_nu": np.array([0.06, 0.18, 0]), "N_massive": np.array([1, 3, 3])}
+    values = {"m_nu": np.array([0.06, 0.18, 0]), "N_massive": np.array([1, 3, 3]), "N_eff": 3.044}
     then, today = massive_neutrino_density(values, np.array([z, 0])).T
     assert_allclose(then, [expected, 3 * expected, 0], rtol=1e-6)
     assert_allclose(today, values["m_nu"] / 93.14, rtol=2e-4)

@@ -188,11 +188,10 @@ def test_the_ladder_does_not_hold_for_a_very_late_step():
 
 def test_only_the_datasets_and_the_studies_know_a_dataset_by_name():
     package = Path(fr.__file__).parent
-    studies = [path.stem for path in (package / "studies").iterdir()]
     named = [
         (path.name, node.value)
         for path in package.rglob("*.py")
-        if not {"datasets", "studies"} & set(path.relative_to(package).parts) and path.stem not in studies
+        if not {"datasets", "studies"} & set(path.relative_to(package).parts) and path.stem != "reproduce"
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Constant) and node.value in CATALOGUE
     ]

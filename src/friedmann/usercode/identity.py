@@ -249,6 +249,8 @@ class _Walk:
         # The state of a cache or a compiler around a function is what it has computed so far.
         if _WRAPPERS.match(f"{kind.__module__}.{kind.__name__}") and hasattr(thing, "__wrapped__"):
             return [kind, thing.__wrapped__]
+        if kind.__module__ == "rich.console":  # it only prints
+            return [kind]
         # Every distribution of scipy.stats holds NumPy's global generator, which no two processes share.
         if kind is np.random.RandomState and thing is np.random.mtrand._rand:
             return []
