@@ -17,12 +17,12 @@ static const double LAST_K = 100.;
 
 /* ln P at all of CLASS's wavenumbers for each kind of matter, and Weyl's ratio at the first `size`. */
 static void linear_at(double z, int size, double log_scale, double **log_power, double *weyl) {
-  double log_a[fo.tau_size], weights[ORDER], node[fo.k_size_extra], redshift;
-  for (int i = 0; i < fo.tau_size; i++) {
-    require(background_z_of_tau(&ba, fo.tau[i], &redshift), ba.error_message);
+  double log_a[pt.tau_size], weights[ORDER], node[fo.k_size_extra], redshift;
+  for (int i = 0; i < pt.tau_size; i++) {
+    require(background_z_of_tau(&ba, pt.tau_sampling[i], &redshift), ba.error_message);
     log_a[i] = -log1p(redshift);
   }
-  int first = stencil(log_a, fo.tau_size, -log1p(z), ORDER, weights);
+  int first = stencil(log_a, pt.tau_size, -log1p(z), ORDER, weights);
   for (int kind = 0; kind < fo.pk_size; kind++)
     for (int n = 0; n < ORDER; n++) {
       require(fourier_pk_linear(&ba, &pt, &pm, &fo, kind, first + n, fo.k_size_extra, node, NULL), fo.error_message);
