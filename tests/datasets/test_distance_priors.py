@@ -130,7 +130,8 @@ def test_desis_result_with_desis_mean_of_the_early_time_prior():
     ],
 )
 def test_where_a_summary_does_not_hold_the_fit_is_refused(model, summary, settings):
-    with pytest.raises(fr.InputError, match=rf"{summary} does not hold.*--data planck\)"):
+    advice = r"--data planck\)" if model == "lcdm" else "axion-ede"
+    with pytest.raises(fr.InputError, match=f"{summary} does not hold.*{advice}"):
         fr.fit(model, ["desi-dr2", summary], **settings)
 
 

@@ -47,5 +47,8 @@ def test_jupyter_shows_a_table_with_failures_as_text():
 
     shown, _ = DisplayFormatter().format(weighted(checks=(Check("<script>", False, "too few"),)))
     estimate = weighted()["H0"]
-    assert f"<th>H0</th><td>{estimate.mean:.2f} ± {estimate.sd:.2f}</td>" in shown["text/html"]
+    assert (
+        f"<th>H0</th><td>{estimate.mean:.2f} ± {estimate.sd:.2f}, 66.1 to 74.0 (95%)</td>"
+        in shown["text/html"]
+    )
     assert "FAILED &lt;script&gt;: too few" in shown["text/html"]

@@ -94,7 +94,7 @@ def test_a_dark_energy_ode_takes_radiation_and_priors():
     def fluid(z, rho, w):
         return 3 * (1 + w) * rho / (1 + z)
 
-    assert (fluid.parameters, fluid.defaults, fluid.has_fluids) == (("w",), {"w": Uniform(-2, 0)}, True)
+    assert (fluid.parameters, fluid.defaults, fluid.refusal("horizon")) == (("w",), {"w": Uniform(-2, 0)}, "")
     z = np.geomspace(0.1, 1e14, 20)
     expected = universes("wcdm", **PLANCK, w0=-1.4).dark_energy(z)
     assert_allclose(universes(fluid, **PLANCK, w=-1.4).dark_energy(z), expected, rtol=1e-7)
