@@ -71,7 +71,7 @@ SOLVER_MODELS = """lcdm+m_e lcdm+N_fluid lcdm+w_dm lcdm+mu0+Sigma0 lcdm+sigma_dm
 SOLVER_EXAMPLES = "feature:oscillating species:dragging inflaton:hilltop fifth_force:fifth_force"
 SOLVER_DATA = "planck-lensing des-y3-shear kids-1000-shear desi-dr1-shapefit desi-lya-power"
 PLOTS = (
-    "[plot(runs).figure.savefig(io.BytesIO()) for plot in (fr.plot_corner, fr.plot_contours, "
+    "[np.ravel(plot(runs))[0].figure.savefig(io.BytesIO()) for plot in (fr.plot_corner, fr.plot_contours, "
     "fr.plot_statefinder, lambda r: fr.plot_history(r, 'w'), lambda r: fr.plot_residuals(r, 'mu'))]"
 )
 ROWS = [

@@ -61,9 +61,12 @@ class Calls:
         columns = first[:, None] + np.arange(_STENCIL)
         nodes = self.ell[columns][:, None]
         weights = np.where(own, 1, (ell[:, None, None] - nodes) / (nodes.mT - nodes + own)).prod(axis=2)
-        matrix = np.zeros((len(ell), len(self.ell)))
-        np.put_along_axis(matrix, columns, weights, axis=1)
-        return np.asarray(self.spectra[:, SPECTRUM_NAMES.index(name)] @ matrix.T)
+        known = self.spectra[:, SPECTRUM_NAMES.index(name)].T.astype(float, order="C")
+        found = np.empty((len(ell), known.shape[1]))
+        for start in np.unique(first):
+            rows = slice(*np.searchsorted(first, [start, start + 1]))
+            found[rows] = weights[rows] @ known[start : start + _STENCIL]
+        return found.T
 
     def tails(self) -> Array:
         """For each call, a one and the principal components of its lensed damping tail."""
