@@ -72,7 +72,7 @@ SOLVER_EXAMPLES = "feature:oscillating species:dragging inflaton:hilltop fifth_f
 SOLVER_DATA = "planck-lensing des-y3-shear kids-1000-shear desi-dr1-shapefit desi-lya-power"
 PLOTS = (
     "[np.ravel(plot(runs))[0].figure.savefig(io.BytesIO()) for plot in (fr.plot_corner, fr.plot_contours, "
-    "fr.plot_statefinder, lambda r: fr.plot_history(r, 'w'), lambda r: fr.plot_residuals(r, 'mu'))]"
+    "fr.plot_statefinder, lambda r: fr.plot_history(r, 'w'), lambda r: fr.plot_residuals(r, 'DM/rd'))]"
 )
 ROWS = [
     *(table(kind) for kind in ("hubble", "bao", "supernovae", "growth", "sirens", "angular", "time-delays")),

@@ -56,6 +56,10 @@ class Worker:
         self.stop()
 
 
+# Workers that have started, and that wait for their own work. Until then others may give them tasks.
+waiting: list[Worker] = []
+
+
 def succeeded(future: futures.Future[Any], work: str) -> bool:
     """Wait for work that this process could do as well, and say so if it must."""
     if error := future.exception():

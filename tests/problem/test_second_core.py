@@ -6,6 +6,7 @@ import pytest
 
 import friedmann as fr
 from friedmann.problem import second_core
+from friedmann.processes import Worker
 from friedmann.usercode.faults import watching
 
 LAST = 0.123
@@ -54,6 +55,22 @@ def test_a_model_that_differs_or_dies_in_another_process_is_evaluated_here(capsy
     for density in (differs, dies):
         np.testing.assert_array_equal(*shared_and_alone(density)[:2])
         assert capsys.readouterr().err.count("Sampling on one processor") == 1
+
+
+def test_a_waiting_worker_helps_with_built_in_models_only(monkeypatch):
+    own = fr.dark_energy(a=fr.Uniform(-1, 1))(lambda z, a: (1 + z) ** a)
+    with Worker() as worker:
+        monkeypatch.setattr(second_core, "waiting", [worker])
+        for model in ("wcdm", own, "cpl"):
+            problem = fr.define(model, "chronometers")
+            points = problem.space.sample(np.random.default_rng(0), 1000)
+            with second_core.target_on_two_cores(problem) as target:
+                halved = target.log_likelihood
+                alone = halved(points)
+                assert halved._adopted.exception() is None
+                assert (halved._worker is worker) == (model is not own)
+                np.testing.assert_array_equal(halved(points), alone)
+        assert worker.submit(abs, -1).result() == 1
 
 
 def test_a_model_that_cannot_be_sent_is_evaluated_here():

@@ -15,9 +15,10 @@ from friedmann.arrays import Array, keep_freed_memory
 from friedmann.inference.target import Target
 from friedmann.problem.identities import is_code
 from friedmann.problem.problem import Problem
-from friedmann.processes import Worker, has_spare_processor, succeeded
+from friedmann.processes import Worker, has_spare_processor, succeeded, waiting
 from friedmann.threads import one_blas_thread
 from friedmann.usercode.faults import record, watching
+from friedmann.usercode.identity import identity
 
 _LARGE_BATCH, _PROBES = 1000, 32
 # A fit that needs fewer points would end before its worker had started. One with spectra needs more.
@@ -30,7 +31,7 @@ _adopted: list[Problem] = []
 def _adopt(problem: Problem, probes: Array, expected: Array) -> None:
     """In the worker, where a user's model may lack something that the script had set."""
     keep_freed_memory()
-    _adopted.append(problem)
+    _adopted[:] = [problem]
     if not np.array_equal(_evaluate(probes)[0], expected):
         raise ValueError("the likelihood differs in another process")
 
@@ -62,7 +63,12 @@ class _Halved:
         first, second = np.array_split(points, 2)
         self._points += len(points)
         if not self._alone and self._worker is None and self._points > self._points_alone:
-            self._worker, probes = self._stack.enter_context(Worker()), first[:_PROBES]
+            # A waiting worker goes on to fork, which is unsafe once a user's code has started threads there.
+            borrow, probes = (
+                waiting and not identity((self._problem.model, self._problem.space)).code,
+                first[:_PROBES],
+            )
+            self._worker = waiting[-1] if borrow else self._stack.enter_context(Worker())
             self._adopted = self._worker.submit(_adopt, self._problem, probes, here(probes))
         ready = self._adopted.done() and self._succeeded(self._adopted)
         sent = self._worker.submit(_evaluate, second) if self._worker and ready else None

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from friedmann.processes import Worker, has_spare_processor, map_in_forks, succeeded
+from friedmann.processes import Worker, has_spare_processor, map_in_forks, succeeded, waiting
 
 if TYPE_CHECKING:
     from friedmann.report.page import Figure
@@ -30,7 +30,7 @@ def _images(figure: "Figure") -> tuple[bytes, bytes]:
 
 def _load_matplotlib() -> None:
     """Draw once, which loads the backends, the fonts and the grammar of mathematics."""
-    gc.disable()  # The process lives for one report.
+    gc.disable()
     from friedmann.arrays import keep_freed_memory
     from friedmann.report.figures.style import Legend, panel_figure
 
@@ -39,6 +39,9 @@ def _load_matplotlib() -> None:
         importlib.import_module(module)
     label = r"$w_0\,\Omega_\mathrm{m}$"
     _images(panel_figure("", "", [lambda axes: axes.set_xlabel(label)], Legend([("ΛCDM", {})])))
+    gc.freeze()
+    gc.set_threshold(200_000)
+    gc.enable()
 
 
 @contextmanager
@@ -49,7 +52,11 @@ def figure_worker() -> Iterator[Worker | None]:
         return
     with Worker() as worker:
         worker.submit(_load_matplotlib)
-        yield worker
+        waiting.append(worker)
+        try:
+            yield worker
+        finally:
+            waiting.remove(worker)
 
 
 def begin_rendering(
