@@ -117,3 +117,12 @@ def test_a_model_with_no_free_parameter_is_scored():
     assert "for 21 degrees" in checks(posterior)["goodness of fit"].detail
     matter = solve(fr.define(fr.formula_model("(1+z)**3"), "union3"))
     assert failed(matter) == ["goodness of fit"]
+
+
+@pytest.mark.solver
+def test_a_tension_that_lies_beyond_the_joint_posterior_is_found_and_confirmed_by_class(data_folder):
+    """Planck's spectra alone prefer Omega_k = −0.044 to zero by Δχ² = 11, forty of this prior's σ away."""
+    posterior = fr.fit("lcdm", "planck", priors={"Omega_k": "0.008+-0.001"}, ess=1000)
+    assert failed(posterior) == ["datasets agree"]
+    assert checks(posterior)["emulator at the separate fits"].passed
+    assert 3.3 < max(posterior.details["tension"].values()) < 4.6

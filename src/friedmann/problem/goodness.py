@@ -1,15 +1,18 @@
 """Whether the model fits each dataset, and whether the datasets agree with each other."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from friedmann.arrays import Array
 from friedmann.datasets.dataset import Dataset
 from friedmann.inference.digits import log_p_of_chi2, sigmas_of_chi2
 from friedmann.inference.posterior import Check
 from friedmann.parameters.priors import Gaussian
+from friedmann.problem.problem import Problem
 from friedmann.problem.separate_fits import SeparateFit, SeparateFits
+from friedmann.theory.step import confirmed
 
 _SMALLEST_P = 1e-3
 # Errors are plainly too large if χ² is under this share of its degrees of freedom, and this unlikely.
@@ -48,11 +51,31 @@ def _p_value(chi2: float, freedom: int) -> float:
 
 
 def fit_checks(fits: SeparateFits) -> tuple[list[Check], dict[str, float]]:
-    """The checks of goodness and agreement, and each tension in σ."""
+    """The checks of goodness and agreement, and each tension in σ.
+
+    Fits on an emulator are held near the joint one, which understates a tension. So they are let go, and if
+    the data then disagree, CLASS decides.
+    """
+
+    def let_go(problem: Problem) -> tuple[tuple[list[Check], dict[str, float]], Array]:
+        far = replace(fits, problem=problem, far=True)
+        return _checks(far), far.emulated_points
+
+    def passed(checks: list[Check]) -> bool:
+        return all(check.passed for check in checks)
+
+    checks, tensions = _checks(fits)
+    if not fits.strained or not passed(checks) or passed(let_go(fits.problem)[0][0]):
+        return checks, tensions
+    (checks, tensions), verdict = confirmed(fits.problem, let_go, "the separate fits")
+    return [*checks, *verdict], tensions
+
+
+def _checks(fits: SeparateFits) -> tuple[list[Check], dict[str, float]]:
     datasets, joint = fits.problem.datasets, fits.joint()
     alone = [joint] if len(datasets) == 1 else [fits.fit((dataset,)) for dataset in datasets]
     tensions = [t for t in _tensions(fits, joint, alone) if t.shared > _FEWEST_SHARED or t.rise > _CLEAR_RISE]
-    agreement = _agreement(tensions, lower_limit=fits.problem.requirements.solver)
+    agreement = _agreement(tensions, lower_limit=fits.problem.requirements.solver and not fits.far)
     return [*_goodness(fits, alone), *agreement], {t.sides: t.sigma for t in tensions}
 
 

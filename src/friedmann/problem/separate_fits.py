@@ -1,6 +1,6 @@
 """The best fit to some of a Problem's data, and how many parameters those data measure."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -15,6 +15,7 @@ from friedmann.problem.problem import Problem
 # Precisions, in units of the joint posterior's, of a Gaussian that ties each fit to the joint one. The loose
 # one only ends flat valleys. The tight one keeps an emulator within a few σ of where it was trained.
 _LOOSE, _TIGHT = 1e-4, 1 / 16
+_STRAINED = 2.0  # σ from the joint fit, beyond which the tight one matters
 _HELD = 1e8
 _STEP = 0.1
 _TOLERANCE = 0.01
@@ -34,11 +35,25 @@ class SeparateFit:
 
 @dataclass(frozen=True, eq=False)
 class SeparateFits:
-    """Fits that start at the joint best fit `best`, in units of the joint posterior, of which `draws` are."""
+    """Fits that start at the joint best fit `best`, in units of the joint posterior, of which `draws` are.
+
+    `far` lets those that rest on the emulator leave its region too. `emulated` collects their offsets.
+    """
 
     problem: Problem
     best: Array
     draws: Array
+    far: bool = False
+    emulated: list[Array] = field(default_factory=list, init=False)
+
+    @property
+    def strained(self) -> bool:
+        """Whether a fit on the emulator may have been held back."""
+        return any(np.linalg.norm(offset) > _STRAINED for offset in self.emulated)
+
+    @property
+    def emulated_points(self) -> Array:
+        return np.asarray(self.best + np.array(self.emulated) @ self._root.T)
 
     @cached_property
     def _root(self) -> Array:
@@ -70,10 +85,15 @@ class SeparateFits:
 
         start, rng = np.zeros((1, space.dimension)), np.random.default_rng(0)
         found = maximise(log_prob_fn, start, np.eye(space.dimension), _TOLERANCE, rng)
+        if self._is_emulated(problem):
+            self.emulated.append(found.points[0])
         return self._at(problem, self.best + self._root @ found.points[0], precision)
 
     def _tie(self, problem: Problem) -> float:
-        return _TIGHT if any(map(self.problem.needs_solver, problem.datasets)) else _LOOSE
+        return _TIGHT if self._is_emulated(problem) and not self.far else _LOOSE
+
+    def _is_emulated(self, problem: Problem) -> bool:
+        return any(map(self.problem.needs_solver, problem.datasets))
 
     def _gaussian_precision(self, released: tuple[str, ...]) -> Array:
         priors = self.problem.space.priors.items()

@@ -102,19 +102,20 @@ def test_chi2_in_few_dimensions_is_that_of_all_the_bands(data_folder, data):
     )
 
 
-def test_a_users_likelihood_is_given_spectra_and_sigma8(no_solver, data_folder):
+@pytest.mark.solver
+def test_a_users_likelihood_is_given_spectra_and_sigma8(data_folder):
     camb = np.loadtxt(data_folder / "test_spectra/fiducial_lcdm.txt")
     ell, seen = np.array([100, 500, 1000]), []
 
     @fr.likelihood
     def mine(universe, sigma8):
         seen.append(universe.D_ell("BB", ell) / camb[ell - 2, 4])
-        return -0.5 * ((sigma8 - 0.80) / 0.004) ** 2
+        return -0.5 * ((sigma8 - 0.80) / 0.002) ** 2
 
     emulated = prepare(fr.define("lcdm", ["planck-tt", mine]))
     points = emulated.boltzmann.training.refined.population.posterior
     assert all(check.passed for check in emulator_checks(emulated))
-    assert emulated.predictions(points).sigma8.mean() == pytest.approx(0.802, abs=0.001)
+    assert emulated.predictions(points).sigma8.mean() == pytest.approx(0.801, abs=0.001)
     emulated(
         {
             "H0": 67.32,
