@@ -30,7 +30,7 @@ def test_with_both_terms_zero_the_spectra_are_those_of_unpatched_class(tmp_path,
         build.unpack(archive, tmp_path)
     stock = tmp_path / f"classy-{build.VERSION}"
     # CLASS's own main program and thread pool, and its own version of each file that the patch changes.
-    patched = {name for patch in build.PATCHES for name, _ in patches.hunks(patch)}
+    patched = {name for patch in build.PATCHES for name, _ in patches.hunks(patch) if name.endswith(".c")}
     sources = [stock / name for name in ("main/class.c", *patched)]
     monkeypatch.setattr(build, "FLAGS", (*build.FLAGS, "-O1"))
     monkeypatch.setattr(build, "CPLUSPLUS_FLAGS", (*build.CPLUSPLUS_FLAGS, "-fexceptions"))
