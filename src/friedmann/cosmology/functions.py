@@ -7,9 +7,10 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-from friedmann.cosmology.model import Model, user_function
+from friedmann.cosmology.model import Model
 from friedmann.cosmology.parts.dark_energy import DarkEnergy, Perturbations
 from friedmann.cosmology.parts.history import SUPPLIED, Equation, Expansion, History
+from friedmann.cosmology.signatures import user_function
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
 from friedmann.usercode.functions import UserFunction

@@ -27,6 +27,7 @@ from friedmann.cosmology.parts.part import EVERYTHING, Parameter, Part, Predicti
 from friedmann.cosmology.parts.primordial import PowerLaw, PrimordialFeature
 from friedmann.cosmology.parts.registry import COMMON, SCALES, SWITCHES
 from friedmann.cosmology.parts.thermal import Reionisation, VaryingConstants
+from friedmann.cosmology.signatures import named, require_priors, user_function
 from friedmann.cosmology.standard import STANDARD
 from friedmann.errors import InputError, unknown_name
 from friedmann.parameters.priors import Prior
@@ -149,7 +150,7 @@ class Model:
 
     def shipped(self, fixed: Mapping[str, float]) -> bool:
         """Whether the shipped emulator was made for every part, so that a fit may need no call of CLASS."""
-        return all(part.shipped(fixed) for part in self.parts if part.changes & {"spectra", "growth"})
+        return all(part.shipped(fixed) for part in self.parts_for({"spectra", "growth"}))
 
     def within(self, space: ParameterSpace) -> "Model":
         """The model for a fit over this prior."""
@@ -381,33 +382,3 @@ class Model:
             if symbol not in title.replace("(", " ").split() and setting != standard[name].standard:
                 title += f" + {symbol}" if isinstance(setting, Prior) else f" ({symbol} = {setting:g})"
         return self if title == (self.title or self.name) else replace(self, title=title)
-
-
-def named(function: UserFunction, otherwise: str) -> str:
-    return function.name if function.name.isidentifier() else otherwise
-
-
-def require_priors(defaults: Mapping[str, Any], owner: str) -> None:
-    for name, default in defaults.items():
-        if not isinstance(default, Prior | Real):
-            raise InputError(f"{name} of {owner} needs a prior, such as Uniform(0, 1), or a number.")
-
-
-_FIRST_ARGUMENTS = {"z": "the redshift", "k": "the wavenumber in 1/Mpc", "phi": "the field"}
-
-
-def user_function(
-    function: Callable[..., Any], first: str, defaults: Mapping[str, Any]
-) -> tuple[UserFunction, dict[str, Any]]:
-    """A function of `first` and of parameters, and their priors or values, with those of its signature."""
-    user = UserFunction(function)
-    if user.arguments[:1] != (first,):
-        raise InputError(
-            f"The first argument of {user.name} must be {_FIRST_ARGUMENTS[first]}, named {first}."
-        )
-    require_priors(defaults, user.name)
-    fixed = {name: float(value) for name, value in user.defaults.items() if isinstance(value, Real)}
-    defaults = {**fixed, **defaults}
-    # An argument whose default is no number, such as a table, is the function's own business.
-    user.arguments = tuple(a for a in user.arguments if a in defaults or a not in user.defaults)
-    return user, dict(defaults)

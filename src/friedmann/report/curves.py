@@ -9,8 +9,9 @@ import numpy as np
 from friedmann.arrays import Array, Values, blocks
 from friedmann.cosmology import kinematics
 from friedmann.cosmology.background import SPEED_OF_LIGHT
-from friedmann.cosmology.model import Model, user_function
+from friedmann.cosmology.model import Model
 from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.cosmology.signatures import user_function
 from friedmann.datasets.gaussian import BAO_QUANTITIES, bao_value
 from friedmann.errors import InputError
 from friedmann.inference.posterior import Posterior

@@ -10,7 +10,6 @@ import numpy as np
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.functions import decorator, number_or_function
 from friedmann.cosmology.histories.motion import EARLIEST_START, Motion, Precision
-from friedmann.cosmology.model import user_function
 from friedmann.cosmology.numerics.bound import Bound
 from friedmann.cosmology.numerics.integrator import MOST_STEPS, Paths
 from friedmann.cosmology.numerics.roots import broyden, crossing
@@ -18,6 +17,7 @@ from friedmann.cosmology.parts.dark.coupled_field import CoupledField
 from friedmann.cosmology.parts.dark.coupled_motion import CoupledPotential
 from friedmann.cosmology.parts.dark.interaction import APPARENT
 from friedmann.cosmology.parts.field import ScalarField
+from friedmann.cosmology.signatures import user_function
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
 from friedmann.usercode.faults import record

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from friedmann.cosmology.model import Model, named
+from friedmann.cosmology.model import Model
+from friedmann.cosmology.signatures import named
 from friedmann.errors import InputError, unknown_name
 from friedmann.report.curves import REFERENCE_TITLE, Band, redshifts
 from friedmann.report.figures import corner, histories, residuals
