@@ -19,7 +19,6 @@ from friedmann.theory.solver.build import PROGRAM, ensure_built, recipe
 
 ELL = np.arange(2, 2509)
 SPECTRA = ("TT", "TE", "EE")
-DERIVED = ("r_drag", "theta_star", "z_reio", "sigma8")
 _REFUSED = 3
 _HEADER = struct.Struct("48s3q")  # of an array in native/exchange.c: name, rank, rows, columns
 
