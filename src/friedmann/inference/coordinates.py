@@ -28,6 +28,11 @@ class Scaled:
             [not isinstance(prior, Gaussian) for prior in self.target.space.priors.values()], bool
         )
 
+    @property
+    def bounds(self) -> Array:
+        """Shape (2, dimension)."""
+        return np.where(self.bounded, [[0], [1]], [[-np.inf], [np.inf]])
+
     def to_points(self, scaled: Array) -> Array:
         pairs = zip(self.target.space.priors.values(), scaled.T, strict=True)
         return np.column_stack(

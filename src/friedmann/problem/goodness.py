@@ -59,7 +59,7 @@ def fit_checks(fits: SeparateFits) -> tuple[list[Check], dict[str, float]]:
 
     def let_go(problem: Problem) -> tuple[tuple[list[Check], dict[str, float]], Array]:
         far = replace(fits, problem=problem, far=True)
-        return _checks(far), far.emulated_points
+        return _checks(far), np.array(far.emulated)
 
     def passed(checks: list[Check]) -> bool:
         return all(check.passed for check in checks)

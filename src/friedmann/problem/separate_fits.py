@@ -37,7 +37,7 @@ class SeparateFit:
 class SeparateFits:
     """Fits that start at the joint best fit `best`, in units of the joint posterior, of which `draws` are.
 
-    `far` lets those that rest on the emulator leave its region too. `emulated` collects their offsets.
+    `far` lets those that rest on the emulator leave its region too. `emulated` collects their points.
     """
 
     problem: Problem
@@ -49,11 +49,7 @@ class SeparateFits:
     @property
     def strained(self) -> bool:
         """Whether a fit on the emulator may have been held back."""
-        return any(np.linalg.norm(offset) > _STRAINED for offset in self.emulated)
-
-    @property
-    def emulated_points(self) -> Array:
-        return np.asarray(self.best + np.array(self.emulated) @ self._root.T)
+        return any(np.linalg.norm(self._offsets(point)) > _STRAINED for point in self.emulated)
 
     @cached_property
     def _root(self) -> Array:
@@ -74,8 +70,8 @@ class SeparateFits:
         precision, tie = self._gaussian_precision(released), self._tie(problem)
         means = np.array([getattr(prior, "mean", 0.0) for prior in space.priors.values()])
 
-        def log_prob_fn(offsets: Array) -> Array:
-            points = self.best + offsets @ self._root.T
+        def log_prob_fn(points: Array) -> Array:
+            offsets = self._offsets(points)
             inside, chi2 = np.isfinite(space.log_prior(points)), np.full(len(points), np.inf)
             if inside.any():
                 chi2[inside] = problem.chi2(points[inside])
@@ -83,11 +79,14 @@ class SeparateFits:
                 -(chi2 + (points - means) ** 2 @ precision + tie * (offsets**2).sum(axis=1)) / 2
             )
 
-        start, rng = np.zeros((1, space.dimension)), np.random.default_rng(0)
-        found = maximise(log_prob_fn, start, np.eye(space.dimension), _TOLERANCE, rng)
+        rng = np.random.default_rng(0)
+        point = maximise(log_prob_fn, self.best[None], self._root, space.bounds, _TOLERANCE, rng).points[0]
         if self._is_emulated(problem):
-            self.emulated.append(found.points[0])
-        return self._at(problem, self.best + self._root @ found.points[0], precision)
+            self.emulated.append(point)
+        return self._at(problem, point, precision)
+
+    def _offsets(self, points: Array) -> Array:
+        return np.linalg.solve(self._root, (points - self.best).T).T
 
     def _tie(self, problem: Problem) -> float:
         return _TIGHT if self._is_emulated(problem) and not self.far else _LOOSE

@@ -53,13 +53,15 @@ def solve(problem: Problem, method: str | Method = DEFAULT, seed: int = 0, **opt
 def _resolved(problem: Problem, posterior: Posterior) -> bool:
     """Whether the quick quadrature and compressed data give the fine grid's χ² at posterior samples.
 
-    They do unless H(z) has a feature so narrow that it falls between the quadrature's nodes.
+    They do unless H(z) has a feature so narrow that it falls between the quadrature's nodes. An emulator's
+    outputs are left as they are, since CLASS has tested those.
     """
     if problem.fine_grid or posterior.weights is None:
         return True
     points = posterior.draw(16)
-    errors = np.abs(replace(problem, fine_grid=True).chi2(points) - problem.chi2(points))
-    return bool(np.all(errors < _LARGEST_CHI2_ERROR))
+    quick = problem.predictions(points)
+    fine = replace(quick, fine_grid=True, boltzmann=quick.boltzmann and (lambda _: quick.solver_output))
+    return bool(np.all(np.abs(problem.score(fine) - problem.score(quick)) < _LARGEST_CHI2_ERROR))
 
 
 def assess_fit(problem: Problem, posterior: Posterior, seed: int, faults: Sequence[str] = ()) -> Posterior:

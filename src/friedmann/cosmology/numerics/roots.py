@@ -7,6 +7,8 @@ import numpy as np
 from friedmann.arrays import Array
 
 _MOST_ITERATIONS = 25
+# A row has no root if so many steps in a row change its miss by under this share, or by this much.
+_MOST_STALLED, _STALLED = 2, 0.02
 
 
 def broyden(
@@ -25,14 +27,17 @@ def broyden(
     x, last_x, last_miss = guess.T.copy(), np.full((count, size), np.nan), np.full((count, size), np.nan)
     inverse = np.eye(size) / slope.T[:, None]
     tolerance, longest = np.broadcast_to(tolerance, count), np.broadcast_to(longest, count)
-    rows, found = np.arange(count), np.zeros(count, dtype=bool)
+    rows, found, stalled = np.arange(count), np.zeros(count, dtype=bool), np.zeros(count)
     for _ in range(_MOST_ITERATIONS):
         here = miss(rows, x[rows].T).T
         found[rows] = np.abs(here).max(axis=1) <= tolerance[rows]
         lost = ~np.isfinite(here).all(axis=1)
         retreating = rows[lost & np.isfinite(last_x[rows, 0])]
         x[retreating] = (x[retreating] + last_x[retreating]) / 2
-        here, rows = here[~lost & ~found[rows]], rows[~lost & ~found[rows]]
+        least = _STALLED * np.minimum(np.abs(here).max(axis=1), 1)
+        stalled[rows] = (stalled[rows] + 1) * (np.abs(here - last_miss[rows]).max(axis=1) < least)
+        going = ~lost & ~found[rows] & (stalled[rows] < _MOST_STALLED)
+        here, rows = here[going], rows[going]
         moved = x[rows] - last_x[rows]
         expected = np.einsum("rij,rj->ri", inverse[rows], here - last_miss[rows])
         update = np.einsum("ri,rk,rkj->rij", moved - expected, moved, inverse[rows])

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from friedmann.cosmology.histories.field import Field, Potential, SolvedField
 
 _FROZEN, _MOST_MATTER = 1e-9, 0.5
+_NUDGE = np.array([-1e-4, 1e-4])
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,16 @@ class ScalarField(DarkEnergy):
 
     def limits(self, universes: "Background") -> dict[str, Array]:
         return {}  # a field starts frozen
+
+    def emulator_inputs(self, universes: "Background") -> dict[str, Array]:
+        """An early field's perturbations grow while it leaves a hilltop, as a power of its first slope."""
+        if not self.function.peak:
+            return super().emulator_inputs(universes)
+        solved = self.field(universes)
+        below, above = solved.potential(
+            solved.start[:, None] + np.ptp(solved.span, axis=1)[:, None] * _NUDGE
+        ).T
+        return {"first slope": np.log(abs(above - below) / (above + below))}
 
     def prepare(self, universe: "Background", call: Call) -> None:
         """Rows of φ, V, V′ and V″, and where the field rests at a = 1e-14, with its density today."""

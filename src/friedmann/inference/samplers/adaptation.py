@@ -60,7 +60,7 @@ class Adaptation(Tempering):
         With no effort, only the paths of earlier searches are looked at.
         """
         if effort:
-            self.search.run(draws, blend(self.proposals, [1.0] * len(self.proposals)), effort)
+            self.search.run(draws, count, blend(self.proposals, [1.0] * len(self.proposals)), effort)
         missed = self.search.missed(draws, count, 2 * self.batch)
         if missed is None:
             return 0

@@ -5,6 +5,8 @@ instead. It optimises from many starting points, and then asks of every point on
 come there as often as the posterior does.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from friedmann.arrays import Array
@@ -41,12 +43,13 @@ class Search:
     def smallest_basin(self) -> float:
         """The share of the prior that must lead to a mode, for 19 searches in 20 to find it.
 
-        Only the starts that were plain draws of the prior, and were followed to the end, count towards it.
+        Only the starts that were plain draws of the prior count towards it. Each is followed to its end, or
+        into the known posterior.
         """
         return float(1 - 0.05 ** (1 / self._unselected))
 
-    def run(self, draws: Draws, tempered: Proposal, effort: int) -> None:
-        """Optimise from new starting points, in number proportional to `effort`."""
+    def run(self, draws: Draws, count: int, tempered: Proposal, effort: int) -> None:
+        """Optimise from new starts, in number proportional to `effort`, for `count` draws like `draws`."""
         scaled, rng = self.scaled, self.rng
         sample = draws.points[resample(normalised(draws.log_weights()), GROUP, rng)]
         each = max(2, 600 // (8 + scaled.dimension * (scaled.dimension + 3) // 2))
@@ -54,27 +57,36 @@ class Search:
             scaled, sample[most_isolated(sample, scaled.log_posterior(sample))[:each]], sample
         )
         for _ in range(5):
-            near.step(np.arange(len(near.log_prob)))
+            near.step(np.flatnonzero(near.idle < 2))
         peaks = near.gaussians(np.argsort(-near.log_prob))
         peaks = peaks[_separate(peaks)]
         self.peaks = len(peaks.points)
         chosen = [scaled.sample_prior(rng, unselected := max(_FEWEST_UNSELECTED, each * effort))]
-        for _ in range(effort):
-            for group in candidates(scaled, sample, tempered, rng):
-                rows = most_isolated(group, scaled.log_posterior(group))
-                chosen.append(group[rows[: each * len(group) // GROUP + 1]])
-        for points in probes(scaled, peaks, sample, effort, rng):
-            group, excess = above_gaussians(scaled, peaks, points)
+        groups = [group for _ in range(effort) for group in candidates(scaled, sample, tempered, rng)]
+        shells = [*probes(scaled, peaks, sample, effort, rng)]
+        # In one call, since a model that solves an equation has a cost for each.
+        every = [peaks.points, *groups, *shells]
+        tops, *log_probs = np.split(
+            scaled.log_posterior(np.vstack(every)), np.cumsum([*map(len, every)])[:-1]
+        )
+        for group, log_prob in zip(groups, log_probs, strict=False):
+            chosen.append(group[most_isolated(group, log_prob)[: each * len(group) // GROUP + 1]])
+        for shell, log_prob in zip(shells, log_probs[len(groups) :], strict=True):
+            group, excess = above_gaussians(peaks, tops, shell, log_prob)
             chosen += [group[most_isolated(group, excess)[: each // 2]], group[: each // 4]]
         searches = NewtonSearches(scaled, np.concatenate(chosen), sample)
-        rows = np.arange(len(searches.log_prob))
+        rows, log_effects = np.flatnonzero(np.isfinite(searches.log_prob)), _log_effects(draws, count)
+        steps_inside = np.zeros(len(searches.log_prob))
         self._visited.append(peaks)
         for step in range(1, _MOST_STEPS + scaled.dimension):
             searches.step(rows)
-            self._visited.append(
-                searches.gaussians(rows[searches.log_prob[rows] > searches.lowest_in_sample - 30])
-            )
-            rows = rows[searches.idle[rows] < 2]
+            high = rows[searches.log_prob[rows] > searches.lowest_in_sample - 30]
+            self._visited.append(visited := searches.gaussians(high))
+            # Draws find all that lies among them. One step more shows a thin mode at their edge.
+            inside = searches.log_prob[high] >= searches.lowest_in_sample
+            inside &= np.isneginf(log_effects(visited.points, visited.log_prob))
+            steps_inside[high] = (steps_inside[high] + 1) * inside
+            rows = rows[(searches.idle[rows] < 2) & (steps_inside[rows] < 2)]
             # Most searches share a valley by now, and only the highest in each need go on.
             if step in _HALVINGS and len(rows) > 12:
                 highest = rows[
@@ -92,15 +104,7 @@ class Search:
 
         With them comes what is missed, as a share of the variance or of the evidence.
         """
-        visited, log_weights = LocalGaussians.join(self._visited), draws.log_weights()
-        mean, sd = moments(draws.points, normalised(log_weights))
-
-        def log_effects(points: Array, log_prob: Array) -> Array:
-            """ln of the effect on the moments per unit volume, and −inf where draws come often enough."""
-            effects = log_prob - log_mean(log_weights) + np.log(leverage(points, mean, sd))
-            of_one_draw = effects - draws.log_expected(points) - np.log(count / draws.count)
-            return np.where(of_one_draw > np.log(_HEAVIEST_DRAW), effects, -np.inf)
-
+        visited, log_effects = LocalGaussians.join(self._visited), _log_effects(draws, count)
         effects = log_effects(visited.points, visited.log_prob)
         rows = np.flatnonzero(effects + visited.log_volumes > np.log(_LEAST_EFFECT))
         if not len(rows):
@@ -115,6 +119,22 @@ class Search:
         log_effect = log_mean(log_effects(trial.points, log_prob) - log_prob + trial.log_weights())
         effect = float(np.exp(min(log_effect, 100)))
         return (trial, effect) if effect > _LEAST_EFFECT * self.scaled.dimension / 2 else None
+
+
+def _log_effects(draws: Draws, count: int) -> Callable[[Array, Array], Array]:
+    """From points and their log-posteriors to ln of their effect on the moments, per unit volume.
+
+    It is −inf where `count` draws like these come often enough.
+    """
+    mean, sd = moments(draws.points, normalised(draws.log_weights()))
+    log_evidence = log_mean(draws.log_weights())
+
+    def log_effects(points: Array, log_prob: Array) -> Array:
+        effects = log_prob - log_evidence + np.log(leverage(points, mean, sd))
+        of_one_draw = effects - draws.log_expected(points) - np.log(count / draws.count)
+        return np.where(of_one_draw > np.log(_HEAVIEST_DRAW), effects, -np.inf)
+
+    return log_effects
 
 
 def _covering(visited: LocalGaussians) -> Proposal:

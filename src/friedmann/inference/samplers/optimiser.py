@@ -7,9 +7,13 @@ import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.inference.coordinates import Scaled
+from friedmann.inference.samplers.mixture import monomials
 from friedmann.inference.target import Target
 
 _MOST_GENERATIONS = 600
+# A quadratic serves if it leaves under this share of the trials' spread, until it has led nowhere so often.
+_MISFIT, _PATIENCE = 0.1, 4
+_LONGEST_JUMP = 10  # in steps
 
 
 @dataclass(frozen=True)
@@ -20,17 +24,75 @@ class Maxima:
     log_prob: Array
 
 
+@dataclass(frozen=True)
+class _Fold:
+    """Bends each coordinate into a parabola near its bounds, so that a maximum on one is a smooth peak."""
+
+    bounds: Array
+    margin: Array
+
+    def inside(self, free: Array) -> Array:
+        (low, high), margin = self.bounds, self.margin
+        below, above = np.maximum(low + margin - free, 0), np.maximum(free - high + margin, 0)
+        return np.asarray(np.clip(free + (below**2 - above**2) / (4 * margin + 1e-300), low, high))
+
+    def free(self, inside: Array) -> Array:
+        (low, high), root = self.bounds, np.sqrt(self.margin)
+        below, above = (np.maximum(root - np.sqrt(abs(inside - end)), 0) for end in (low, high))
+        return np.asarray(inside - below**2 + above**2)
+
+
+@dataclass(frozen=True)
+class _Quadratics:
+    """For each search, the least-squares quadratic through its trials, in units of its steps.
+
+    Attributes:
+        curvatures, axes, slopes: The Hessian's principal values, taken as positive, and the slope along each.
+        gain: How far its peak lies above the centre. Infinite where it has none.
+    """
+
+    fits: Array
+    curvatures: Array
+    axes: Array
+    slopes: Array
+    gain: Array
+
+    @classmethod
+    def through(cls, steps: Array, values: Array, tolerance: float) -> "_Quadratics":
+        finite, powers = np.isfinite(values).all(axis=1), monomials(steps.T)
+        rises = np.clip(np.where(finite[:, None], values, 0), -1e100, 1e100)
+        rises = rises - rises[:, :1]
+        coefficients = np.linalg.solve(powers @ powers.T, powers @ rises.T).T
+        misfit = np.sqrt(((rises - coefficients @ powers) ** 2).sum(axis=1) / (len(steps) - len(powers)))
+        form = np.zeros((len(values), steps.shape[1] + 1, steps.shape[1] + 1))
+        form[:, *np.tril_indices(steps.shape[1] + 1)] = coefficients
+        form += form.mT
+        bends, axes = np.linalg.eigh(form[:, 1:, 1:])
+        slopes, curvatures = np.einsum("sij,si->sj", axes, form[:, 1:, 0]), abs(bends) + 1e-100
+        gain = np.where(bends[:, -1] < tolerance, (slopes**2 / curvatures).sum(axis=1) / 2, np.inf)
+        return cls(finite & (misfit < _MISFIT * rises.std(axis=1)), curvatures, axes, slopes, gain)
+
+    def next_steps(self, tolerance: float) -> tuple[Array, Array]:
+        """The jump towards each peak (S, d), and the change (S, d, d) that makes steps suit what is left."""
+        along = self.slopes / np.maximum(self.curvatures, abs(self.slopes) / _LONGEST_JUMP)
+        drop = np.maximum((self.slopes * along).sum(axis=1, keepdims=True) / 100, tolerance)
+        scales = np.clip(np.sqrt(drop / self.curvatures), 0.03, 2)
+        return np.einsum("sij,sj->si", self.axes, along), self.axes * scales[:, None] @ self.axes.mT
+
+
 def maximise(
     log_prob_fn: Callable[[Array], Array],
     starts: Array,
     root: Array,
+    bounds: Array,
     tolerance: float,
     rng: np.random.Generator,
 ) -> Maxima:
-    """Optimise from each start until the better trials differ by less than `tolerance`.
+    """Optimise from each start, within `bounds` (2, d), until less than `tolerance` is left to gain.
 
-    This is the rank-μ evolution strategy (Hansen 2016, arXiv:1604.00772). It uses no gradient, so
-    steps and regions of −inf do not stop it. SciPy has no optimiser that advances many searches in one batch.
+    This is the rank-μ evolution strategy (Hansen 2016, arXiv:1604.00772). It uses no gradient, so steps and
+    regions of −inf do not stop it. Where a quadratic fits its trials, it jumps to the peak (Hansen 2019).
+    SciPy has no optimiser that advances many searches in one batch.
     """
     searches, dimension = starts.shape
     population = 16 + 4 * dimension + dimension**2 // 2
@@ -38,29 +100,44 @@ def maximise(
     ranks = np.log(selected + 0.5) - np.log(np.arange(1, selected + 1))
     ranks /= ranks.sum()
     rate = min(0.5, 0.8 / (ranks @ ranks) / (dimension + 2))
-    centres, roots = starts.copy(), root * np.ones((searches, 1, 1))
-    best, log_prob = starts.copy(), log_prob_fn(starts)
-    drift = np.zeros_like(starts)
+    roots = root * np.ones((searches, 1, 1))
+    fold = _Fold(
+        bounds, np.minimum(2 * np.linalg.norm(roots, axis=2).max(axis=0), np.ptp(bounds, axis=0) / 4)
+    )
+    centres, best, log_prob = fold.free(starts), starts.copy(), np.full(searches, -np.inf)
+    drift, fruitless = np.zeros_like(starts), np.zeros(searches)
     active = np.arange(searches)
     for _ in range(_MOST_GENERATIONS):
-        steps = rng.standard_normal((len(active), population, dimension))
-        trials = centres[active, None] + steps @ roots[active].transpose(0, 2, 1)
+        steps = np.vstack([np.zeros(dimension), rng.standard_normal((population - 1, dimension))])
+        trials = fold.inside(centres[active, None] + steps @ roots[active].mT)
         values = log_prob_fn(trials.reshape(-1, dimension)).reshape(len(active), population)
-        rows, order = np.arange(len(active))[:, None], np.argsort(-values, axis=1)[:, :selected]
-        steps, trials, values = steps[rows, order], trials[rows, order], values[rows, order]
-        improved = values[:, 0] > log_prob[active]
-        best[active[improved]], log_prob[active[improved]] = trials[improved, 0], values[improved, 0]
+        rows, order = np.arange(len(active)), np.argsort(-values, axis=1)[:, :selected]
+        top, last = values[rows, order[:, 0]], values[rows, order[:, -1]]
+        improved = top > log_prob[active]
+        best[active[improved]], log_prob[active[improved]] = (
+            trials[rows, order[:, 0]][improved],
+            top[improved],
+        )
+        move = ranks @ steps[order]
         # Steps that keep one direction are too short, and steps that cancel are too long.
-        drift[active] = 0.6 * drift[active] + 0.8 * (ranks @ steps) / np.sqrt(ranks @ ranks)
+        drift[active] = 0.6 * drift[active] + 0.8 * move / np.sqrt(ranks @ ranks)
         growth = np.exp(0.15 * np.minimum((drift[active] ** 2).mean(axis=1) - 1, 3))
-        shape = (1 - rate) * np.eye(dimension) + rate * (steps.transpose(0, 2, 1) * ranks) @ steps
-        spreads, axes = np.linalg.eigh(shape)
-        change = (axes * np.sqrt(spreads)[:, None]) @ axes.transpose(0, 2, 1)
-        blocked = ~np.isfinite(values[:, -1])
-        roots[active] = roots[active] @ change * np.where(blocked, 0.5, growth)[:, None, None]
-        centres[active] = np.where(blocked[:, None], best[active], ranks @ trials)
+        spreads, axes = np.linalg.eigh(
+            (1 - rate) * np.eye(dimension) + rate * (steps[order].mT * ranks) @ steps[order]
+        )
+        blocked, quadratics = ~np.isfinite(last), _Quadratics.through(steps, values, tolerance)
+        change = (axes * np.sqrt(spreads)[:, None]) @ axes.mT * np.where(blocked, 0.5, growth)[:, None, None]
+        trusted = quadratics.fits & (fruitless[active] < _PATIENCE)
+        fruitless[active] = np.where(trusted, (fruitless[active] + 1) * ~improved, fruitless[active])
+        move[trusted], change[trusted] = (each[trusted] for each in quadratics.next_steps(tolerance))
+        drift[active[trusted]] = 0
+        centres[active] += np.einsum("sij,sj->si", roots[active], move)
+        roots[active] = roots[active] @ change
+        astray = active[blocked | (trusted & (fruitless[active] == _PATIENCE))]
+        centres[astray] = fold.free(best[astray])
         with np.errstate(invalid="ignore"):
-            settled = ~blocked & (log_prob[active] - values[:, -1] < tolerance)
+            at_peak = quadratics.gain + log_prob[active] - values[:, 0] < tolerance
+            settled = np.where(trusted, at_peak, ~blocked & (log_prob[active] - last < tolerance))
         active = active[~settled & (np.abs(roots[active]).max(axis=(1, 2)) > 1e-13)]
         if not len(active):
             break
@@ -79,5 +156,6 @@ def best_fit(target: Target, candidates: Array, rng: np.random.Generator, search
     starts = points[np.argsort(-scaled.log_posterior(points))[:searches]]
     # One more search takes short steps, since long ones lead out of a thin mode.
     steps = np.append(np.full(len(starts), 1 / 4), 1 / 400)[:, None, None]
-    maxima = maximise(scaled.log_posterior, np.vstack([starts, starts[0]]), steps * root, 1e-5, rng)
+    starts = np.vstack([starts, starts[0]])
+    maxima = maximise(scaled.log_posterior, starts, steps * root, scaled.bounds, 1e-5, rng)
     return scaled.to_points(maxima.points)[maxima.log_prob.argmax()]  # type: ignore[no-any-return]

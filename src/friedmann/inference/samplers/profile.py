@@ -101,7 +101,7 @@ class _Curve:
             candidates = np.vstack([nearest, shifted, self.points, self.scaled.sample_prior(self.rng, 50)])
             candidates[:, self.column] = value
             starts.append(candidates[np.argsort(-self.log_prob_fn(candidates))[:_SEARCHES]])
-        maxima = maximise(self.log_prob_fn, np.vstack(starts), self.root, 1e-5, self.rng)
+        maxima = maximise(self.log_prob_fn, np.vstack(starts), self.root, self.scaled.bounds, 1e-5, self.rng)
         points, log_prob = np.vstack([self.points, maxima.points]), np.append(self.log_prob, maxima.log_prob)
         order = np.lexsort((-log_prob, points[:, self.column]))
         kept = order[np.unique(points[order, self.column], return_index=True)[1]]
@@ -194,7 +194,7 @@ def _profile(target: Target, draws: Array, parameter: str, seed: int) -> Profile
     scaled, column = Scaled(target), target.space.names.index(parameter)
     samples = scaled.from_points(draws)
     curve = _Curve(scaled, column, samples, np.random.default_rng(seed))
-    drawn, (lowest, highest) = samples[:, column], (-np.inf, np.inf) if curve.gaussian else (0, 1)
+    drawn, (lowest, highest) = samples[:, column], scaled.bounds[:, column]
     curve.add(
         np.append(
             np.linspace(drawn.min(), drawn.max(), _GRID), np.quantile(drawn, np.linspace(0.05, 0.95, 10))
@@ -211,7 +211,8 @@ def _profile(target: Target, draws: Array, parameter: str, seed: int) -> Profile
     # Once more from the neighbours' solutions, which may lie in a better valley.
     curve.add(curve.values)
     root = matrix_root(np.atleast_2d(np.cov(samples.T))) / 20
-    free = maximise(curve.log_prob_fn, curve.points[[curve.log_prob.argmax()]], root, 1e-7, curve.rng)
+    start = curve.points[[curve.log_prob.argmax()]]
+    free = maximise(curve.log_prob_fn, start, root, scaled.bounds, 1e-7, curve.rng)
     curve.add(free.points[:, column])
     intervals = curve.intervals(lambda level, values: np.full(len(values), level))
     boundary, feldman_cousins = _at_boundary(curve, intervals["95%"])

@@ -77,12 +77,14 @@ def probes(
         yield np.where(loose, rng.random(points.shape), points)
 
 
-def above_gaussians(scaled: Scaled, peaks: LocalGaussians, points: Array) -> tuple[Array, Array]:
-    """The points that lie furthest above the known peaks' Gaussians, and by what ratio of depths.
+def above_gaussians(
+    peaks: LocalGaussians, tops: Array, points: Array, log_prob: Array
+) -> tuple[Array, Array]:
+    """The points that lie furthest above the Gaussians of the peaks, whose heights are `tops`, and by what
+    ratio of depths.
 
     The density alone would not show them: near a second mode it may be low because another parameter is off.
     """
-    tops, log_prob = scaled.log_posterior(peaks.points), scaled.log_posterior(points)
     points, log_prob = points[np.isfinite(log_prob)], log_prob[np.isfinite(log_prob)]
     whitened = (points - peaks.points[:, None]) @ np.linalg.inv(peaks.roots).transpose(0, 2, 1)
     expected = (tops[:, None] - (whitened**2).sum(axis=2) / 2).max(axis=0)

@@ -29,9 +29,9 @@ _PIVOT = 0.05  # 1/Mpc
 _ROOTS = np.linspace(1090**-0.5, 1, 33)
 _SCALE_FACTORS = ((_ROOTS[1:] + _ROOTS[:-1]) / 2) ** 2
 _REDSHIFTS = np.append(1 / _SCALE_FACTORS - 1, 1089)
-# Twelve overlapping bins in ln z about recombination.
-_EARLY_REDSHIFTS = np.geomspace(550, 13000, 40)
-_EARLY_BINS = np.exp(-0.5 * (np.log(_EARLY_REDSHIFTS[:, None] / np.geomspace(700, 10000, 12)) / 0.12) ** 2)
+# Overlapping bins in ln z, from when the damping tail enters the horizon until after recombination.
+_EARLY_REDSHIFTS = np.geomspace(400, 52000, 58)
+_EARLY_BINS = np.exp(-0.5 * (np.log(_EARLY_REDSHIFTS[:, None] / np.geomspace(500, 40000, 18)) / 0.13) ** 2)
 _SCALES = np.array([[1e-3], [0.04], [0.12]])  # 1/Mpc
 _SPHERE = np.geomspace(0.15, 4, 10)  # k R, for σ8
 _SPHERE_WEIGHTS = (3 * (np.sin(_SPHERE) - _SPHERE * np.cos(_SPHERE)) / _SPHERE) ** 2
@@ -116,7 +116,7 @@ def inputs_of_parts(predictions: Predictions) -> dict[str, Array]:
 
 
 def early_history(predictions: Predictions) -> tuple[Array, Array]:
-    """Dark energy's mean share of the density about recombination (N,), and its shape in time (N, 12).
+    """Dark energy's mean share of the density about recombination (N,), and its shape in time (N, bins).
 
     The spectra answer to this history nearly linearly, and to the parameters behind it in a far rougher way.
     """
