@@ -35,7 +35,12 @@ class Worker:
 
     def __init__(self) -> None:
         # Unlike the standard pools, loky's neither forks JAX's threads nor runs the user's script again.
-        self._executor = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=[os.getpid()])
+        # Before NumPy is loaded there are no such threads, and a fork starts sooner.
+        fresh = sys.platform == "linux" and "numpy" not in sys.modules and threading.active_count() == 1
+        context = multiprocessing.get_context("fork") if fresh else None
+        self._executor = loky.ProcessPoolExecutor(
+            1, context=context, initializer=_serve, initargs=[os.getpid()]
+        )
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> futures.Future[Result]:
         """Whatever goes wrong, even the death of the process, is the future's exception."""

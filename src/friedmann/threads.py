@@ -1,9 +1,17 @@
 """The limit on BLAS threads."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+
+
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """To find them takes milliseconds, and only an import adds one."""
+    return ThreadpoolController()
 
 
 @contextmanager
@@ -12,5 +20,5 @@ def one_blas_thread() -> Iterator[None]:
 
     SciPy brings a BLAS of its own, which is limited only if it was imported before.
     """
-    with threadpool_limits(1, "blas"):
+    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
         yield

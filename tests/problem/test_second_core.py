@@ -15,8 +15,8 @@ LAST = 0.123
 @pytest.fixture(autouse=True)
 def eager(monkeypatch):
     monkeypatch.setattr(second_core, "has_spare_processor", lambda: True)
-    monkeypatch.setattr(second_core, "_MANY_PARAMETERS", 0)
-    monkeypatch.setattr(second_core, "_POINTS_ALONE", 0)
+    monkeypatch.setattr("friedmann.problem.problem._MANY_PARAMETERS", 0)
+    monkeypatch.setattr("friedmann.problem.problem._POINTS_ALONE", 0)
 
 
 def shared_and_alone(density):
@@ -24,11 +24,11 @@ def shared_and_alone(density):
     problem = fr.define(fr.dark_energy(a=fr.Uniform(-1, 1))(density), "chronometers")
     points = problem.space.sample(np.random.default_rng(0), 1000)
     points[-1, -1] = LAST
-    with second_core.target_on_two_cores(problem) as target:
-        alone = target.log_likelihood(points)
-        target.log_likelihood._adopted.exception()
+    with second_core.second_core():
+        alone = problem.target.log_likelihood(points)
+        second_core._helper.get().adopted.exception()
         with watching() as faults:
-            return target.log_likelihood(points), alone, faults
+            return problem.target.log_likelihood(points), alone, faults
 
 
 def test_another_process_takes_half_and_changes_no_number(tmp_path):
@@ -57,19 +57,19 @@ def test_a_model_that_differs_or_dies_in_another_process_is_evaluated_here(capsy
         assert capsys.readouterr().err.count("Sampling on one processor") == 1
 
 
-def test_a_waiting_worker_helps_with_built_in_models_only(monkeypatch):
+def test_a_waiting_worker_helps_with_built_in_models_only_and_never_with_an_earlier_one(monkeypatch):
     own = fr.dark_energy(a=fr.Uniform(-1, 1))(lambda z, a: (1 + z) ** a)
-    with Worker() as worker:
+    problems = [fr.define(model, "chronometers") for model in ("wcdm", own, "jbp")]
+    with Worker() as worker, second_core.second_core():
         monkeypatch.setattr(second_core, "waiting", [worker])
-        for model in ("wcdm", own, "cpl"):
-            problem = fr.define(model, "chronometers")
-            points = problem.space.sample(np.random.default_rng(0), 1000)
-            with second_core.target_on_two_cores(problem) as target:
-                halved = target.log_likelihood
-                alone = halved(points)
-                assert halved._adopted.exception() is None
-                assert (halved._worker is worker) == (model is not own)
-                np.testing.assert_array_equal(halved(points), alone)
+        for problem in problems * 2:
+            points, helper = problem.space.sample(np.random.default_rng(0), 1000), second_core._helper.get()
+            with second_core.second_core():
+                alone = problem.target.log_likelihood(points)
+            assert helper.adopted.exception() is None
+            assert (helper.worker is worker) == (problem is not problems[1])
+            np.testing.assert_array_equal(problem.target.log_likelihood(points), alone)
+            np.testing.assert_allclose(problem.log_likelihood(points), alone)
         assert worker.submit(abs, -1).result() == 1
 
 
@@ -96,5 +96,4 @@ def test_a_fault_in_the_other_half_is_reported():
 
 def test_a_users_likelihood_stays_in_one_process():
     problem = fr.define("lcdm", ["chronometers", fr.likelihood(lambda H0: -((H0 - 70) ** 2))])
-    with second_core.target_on_two_cores(problem) as target:
-        assert target is problem.target
+    assert problem.target.log_likelihood == problem.log_likelihood

@@ -94,13 +94,13 @@ def correlated_noise(covariance: Array, origin: str) -> Noise:
     sigma = np.sqrt(variance)
     if np.count_nonzero(covariance) == len(sigma):
         return Noise(sigma)
-    correlation = covariance / sigma / sigma[:, None]
-    asymmetric = np.abs(correlation - correlation.T) > _ASYMMETRY
-    if asymmetric.any():
-        row, column = np.argwhere(asymmetric)[0] + 1
+    correlation = covariance / np.outer(sigma, sigma)
+    asymmetry = correlation - correlation.T
+    if asymmetry.max() > _ASYMMETRY:
+        row, column = np.argwhere(abs(asymmetry) > _ASYMMETRY)[0] + 1
         raise InputError(f"{origin}: the covariance is not symmetric, as in row {row}, column {column}.")
     try:
-        factor = np.linalg.cholesky((correlation + correlation.T) / 2)
+        factor = np.linalg.cholesky(correlation - asymmetry / 2)
     except np.linalg.LinAlgError:
         factor = None
     if factor is None or np.diag(factor).min() < _SMALLEST_PIVOT:

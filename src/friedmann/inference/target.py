@@ -30,6 +30,7 @@ class Target:
         declared: The derived quantities that the user asked for. None of them is left out without a remark.
         latent: Parameters that are meant to be limited by their Gaussian priors.
         log_normalisation: The constant in ln L = log_normalisation − χ²/2.
+        local: Parameters in which the likelihood is known only near the posterior, as an emulator's is.
         tempered: If this posterior has been tempered to before, a proposal for each temperature.
     """
 
@@ -42,6 +43,7 @@ class Target:
     declared: tuple[str, ...] = ()
     log_normalisation: float = 0.0
     latent: tuple[str, ...] = ()
+    local: tuple[str, ...] = ()
     tempered: "tuple[Proposal, ...]" = ()
 
     def log_densities(self, points: Array) -> tuple[Array, Array]:

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import TypeAlias
 
 import numpy as np
 
 from friedmann.arrays import Array
 from friedmann.errors import InputError
+
+# To import SciPy's would take longer than a fit spends in these.
+_quantile, _erfc = (np.vectorize(each, otypes=[float]) for each in (NormalDist().inv_cdf, math.erfc))
 
 
 def _require_range(low: float, high: float) -> None:
@@ -88,14 +92,10 @@ class Gaussian:
         return -0.5 * ((x - self.mean) / self.sd) ** 2 - math.log(self.sd * math.sqrt(2 * math.pi))
 
     def from_unit(self, unit: Array) -> Array:
-        from scipy.special import ndtri
-
-        return np.asarray(self.mean + self.sd * ndtri(unit))
+        return np.asarray(self.mean + self.sd * _quantile(np.clip(unit, 1e-300, 1 - 1e-16)))
 
     def to_unit(self, x: Array) -> Array:
-        from scipy.special import ndtr
-
-        return np.asarray(ndtr((x - self.mean) / self.sd))
+        return np.asarray(_erfc((self.mean - x) / (self.sd * math.sqrt(2))) / 2)
 
 
 Prior: TypeAlias = Uniform | LogUniform | Gaussian

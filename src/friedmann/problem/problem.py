@@ -21,8 +21,9 @@ from friedmann.inference.target import Target
 from friedmann.parameters.priors import Prior
 from friedmann.parameters.space import ParameterSpace
 from friedmann.problem.derived_prior import DerivedPrior
-from friedmann.problem.identities import data_identity
+from friedmann.problem.identities import data_identity, is_code
 from friedmann.problem.own_datasets import checked_chi2
+from friedmann.problem.second_core import Halved
 from friedmann.theory import Boltzmann, Predictions, Requirements
 from friedmann.theory.derived import DERIVED, available, ingredients, quantity, required_quantity
 from friedmann.usercode.identity import Identity, identity
@@ -30,6 +31,7 @@ from friedmann.usercode.identity import Identity, identity
 # Batches this small keep every array in the processor's cache, and memory flat in the number of points.
 _BATCH = 2048
 _BATCH_NUMBERS = 3_500_000
+_MANY_PARAMETERS, _MANY_MEASUREMENTS, _POINTS_ALONE = 16, 2500, 4000
 # Results list these only if the model derives them under a name of its own.
 _UNLISTED = ("r_star", "z_star")
 # Nor these for ΛCDM, where they only restate Ω_m.
@@ -232,6 +234,14 @@ class Problem:
             further[name] = column
         return further
 
+    def _shared_log_likelihood(self) -> Callable[[Array], Array]:
+        """On two cores if it is slow. A user's likelihood may run another program, and is never shared."""
+        solver, longest = self.requirements.solver, max(dataset.facts.points for dataset in self.datasets)
+        large = len(self.names) >= _MANY_PARAMETERS or longest >= _MANY_MEASUREMENTS
+        if not (solver or large or self.model.history.is_solved) or any(map(is_code, self.data)):
+            return self.log_likelihood
+        return Halved(self.log_likelihood, (self.model, self.space), _POINTS_ALONE)
+
     @cached_property
     def target(self) -> Target:
         """What the methods see."""
@@ -240,7 +250,7 @@ class Problem:
         summaries = (dataset.summarise(dataset.measured[None])[0] for dataset in self._simulated)
         return Target(
             self.space,
-            log_likelihood=self.log_likelihood,
+            log_likelihood=self._shared_log_likelihood(),
             simulate=self.simulate if simulates else None,
             observed=np.concatenate(list(summaries)) if simulates else None,
             derived=lambda points: self._columns(self._derived, points),

@@ -1,91 +1,102 @@
-"""A slow likelihood on two cores: a worker takes half of each large batch.
+"""A slow likelihood on two cores: within a job, a worker takes half of each large batch.
 
 Threads would gain little, since solving a model's equations is mostly Python. The numbers do not depend on
 whether the worker helps, or from when: a batch is always halved in the same place.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from contextvars import ContextVar
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from friedmann.arrays import Array, keep_freed_memory
-from friedmann.inference.target import Target
-from friedmann.problem.identities import is_code
-from friedmann.problem.problem import Problem
 from friedmann.processes import Worker, has_spare_processor, succeeded, waiting
 from friedmann.threads import one_blas_thread
 from friedmann.usercode.faults import record, watching
 from friedmann.usercode.identity import identity
 
-_LARGE_BATCH, _PROBES = 1000, 32
-# A fit that needs fewer points would end before its worker had started. One with spectra needs more.
-_POINTS_ALONE = 30_000
-_MANY_PARAMETERS, _MANY_MEASUREMENTS = 16, 5000
+_Function: TypeAlias = Callable[[Array], Array]
+_LARGE_BATCH, _PROBES = 400, 32
 
-_adopted: list[Problem] = []
+_adopted: list[_Function] = []
 
 
-def _adopt(problem: Problem, probes: Array, expected: Array) -> None:
+def _adopt(function: _Function, probes: Array, expected: Array) -> None:
     """In the worker, where a user's model may lack something that the script had set."""
     keep_freed_memory()
-    _adopted[:] = [problem]
+    _adopted[:] = [function]
     if not np.array_equal(_evaluate(probes)[0], expected):
         raise ValueError("the likelihood differs in another process")
 
 
 def _evaluate(points: Array) -> tuple[Array, list[str]]:
     with one_blas_thread(), watching() as faults:
-        return _adopted[0].log_likelihood(points), faults
+        return _adopted[0](points), faults
 
 
-def _is_shared(problem: Problem) -> bool:
-    """A user's likelihood may run another program."""
-    long = max(dataset.facts.points for dataset in problem.datasets) >= _MANY_MEASUREMENTS
-    slow = problem.model.history.is_solved or len(problem.names) >= _MANY_PARAMETERS or long
-    return (slow or problem.requirements.solver) and not any(map(is_code, problem.data))
+class _Helper:
+    """A job's second process, which holds one function at a time."""
 
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack, self._failed = stack, not has_spare_processor()
+        self._holding: Halved | None = None
 
-class _Halved:
-    def __init__(self, problem: Problem, stack: ExitStack) -> None:
-        self._problem, self._stack, self._points = problem, stack, 0
-        self._worker: Worker | None = None
-        self._adopted: Future[None] = Future()
-        self._alone = not has_spare_processor()
-        self._points_alone = 0 if problem.requirements.solver else _POINTS_ALONE
+    @cached_property
+    def _own(self) -> Worker:
+        return self._stack.enter_context(Worker())
 
-    def __call__(self, points: Array) -> Array:
-        here = self._problem.log_likelihood
-        if len(points) < _LARGE_BATCH:
-            return here(points)
-        first, second = np.array_split(points, 2)
-        self._points += len(points)
-        if not self._alone and self._worker is None and self._points > self._points_alone:
+    def send(self, halved: "Halved", points: Array) -> Future[tuple[Array, list[str]]] | None:
+        """Hand over the points, if the worker is ready for them."""
+        if self._failed:
+            return None
+        if self._holding is not halved:
             # A waiting worker goes on to fork, which is unsafe once a user's code has started threads there.
-            borrow, probes = (
-                waiting and not identity((self._problem.model, self._problem.space)).code,
-                first[:_PROBES],
-            )
-            self._worker = waiting[-1] if borrow else self._stack.enter_context(Worker())
-            self._adopted = self._worker.submit(_adopt, self._problem, probes, here(probes))
-        ready = self._adopted.done() and self._succeeded(self._adopted)
-        sent = self._worker.submit(_evaluate, second) if self._worker and ready else None
-        own = here(first)
-        other, faults = sent.result() if sent and self._succeeded(sent) else (here(second), [])
-        for fault in faults:
-            record(fault)
-        return np.concatenate([own, other])
+            borrow = waiting and not identity(halved.subject).code
+            self._holding, self.worker = halved, waiting[-1] if borrow else self._own
+            probes = points[:_PROBES]
+            self.adopted = self.worker.submit(_adopt, halved.function, probes, halved.function(probes))
+        ready = self.adopted.done() and self.succeeded(self.adopted)
+        return self.worker.submit(_evaluate, points) if ready else None
 
-    def _succeeded(self, future: Future[None] | Future[tuple[Array, list[str]]]) -> bool:
-        self._alone = self._alone or not succeeded(future, "Sampling")
-        return not self._alone
+    def succeeded(self, future: Future[None] | Future[tuple[Array, list[str]]]) -> bool:
+        self._failed = not succeeded(future, "Sampling")
+        return not self._failed
+
+
+_helper: ContextVar[_Helper | None] = ContextVar("helper", default=None)
 
 
 @contextmanager
-def target_on_two_cores(problem: Problem) -> Iterator[Target]:
-    """The problem's Target, for use within the block."""
+def second_core() -> Iterator[None]:
+    """Around a job, and any within it. The worker starts only if there is work for it."""
     with ExitStack() as stack:
-        shared = _is_shared(problem)
-        yield replace(problem.target, log_likelihood=_Halved(problem, stack)) if shared else problem.target
+        stack.callback(_helper.reset, _helper.set(_helper.get() or _Helper(stack)))
+        yield
+
+
+class Halved:
+    """A function of points. `subject` holds any user's code that it runs.
+
+    The first `points_alone` would be done before a worker was ready.
+    """
+
+    def __init__(self, function: _Function, subject: object, points_alone: int) -> None:
+        self.function, self.subject, self._points_alone = function, subject, points_alone
+
+    @one_blas_thread()
+    def __call__(self, points: Array) -> Array:
+        if len(points) < _LARGE_BATCH:
+            return self.function(points)
+        (first, second), helper = np.array_split(points, 2), _helper.get()
+        self._points_alone -= len(points)
+        sent = helper.send(self, second) if helper and self._points_alone < 0 else None
+        own = self.function(first)
+        helped = helper and sent and helper.succeeded(sent)
+        other, faults = sent.result() if sent and helped else (self.function(second), [])
+        for fault in faults:
+            record(fault)
+        return np.concatenate([own, other])

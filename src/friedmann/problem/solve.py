@@ -17,7 +17,6 @@ from friedmann.problem.goodness import fit_checks
 from friedmann.problem.lost_region import lost_region
 from friedmann.problem.model_check import require_valid_data
 from friedmann.problem.problem import Problem
-from friedmann.problem.second_core import target_on_two_cores
 from friedmann.problem.separate_fits import SeparateFits
 from friedmann.theory.step import tempered, verify
 from friedmann.threads import one_blas_thread
@@ -34,8 +33,7 @@ def solve(problem: Problem, method: str | Method = DEFAULT, seed: int = 0, **opt
     started = time.perf_counter()
 
     def run(problem: Problem) -> Posterior:
-        with target_on_two_cores(problem) as target:
-            return chosen.run(tempered(problem, target), seed, **options)
+        return chosen.run(tempered(problem), seed, **options)
 
     with one_blas_thread(), np.errstate(all="ignore"), watching() as faults:
         if problem.names:

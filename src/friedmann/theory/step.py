@@ -32,10 +32,12 @@ def prepare(problem: _Problem, scheduler: str | None = None) -> _Problem:
     return problem.with_boltzmann(train(problem, scheduler))
 
 
-def tempered(problem: Fittable, target: Target) -> Target:
+def tempered(problem: Fittable) -> Target:
     """A prepared problem's Target, with the tempering that `prepare` has done if it needed no call."""
-    verifier = _verifier(problem)
-    return target if verifier is None else replace(target, tempered=verifier.refined.population.proposals)
+    if (verifier := _verifier(problem)) is None:
+        return problem.target
+    proposals = verifier.refined.population.proposals
+    return replace(problem.target, tempered=proposals, local=verifier.likelihood.measured)
 
 
 def verify(problem: Fittable, posterior: Posterior) -> Posterior:

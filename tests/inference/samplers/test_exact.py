@@ -36,6 +36,11 @@ def test_generated_problems(seed):
     assert_right(generate(seed)[1], seed)
 
 
+@pytest.mark.parametrize(("problem", "seed"), [(13, 0), (13, 3), (13, 5), (273, 8)])
+def test_a_light_mode_and_a_thin_tail_that_searches_reach_from_far_below(problem, seed):
+    assert_right(generate(problem)[1], seed)
+
+
 @pytest.mark.parametrize("problem", [SECOND_MODE, CURVED_RIDGE], ids=["second mode", "curved ridge"])
 def test_formulas_under_wide_priors(problem):
     assert_right(problem, 0)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.optimize import lsq_linear
 
 from friedmann.inference.coordinates import Scaled
 from friedmann.inference.prior_limits import prior_limits
@@ -114,6 +115,22 @@ def test_best_fit(case, peak):
     target, rng = CASES[case]().target, np.random.default_rng(0)
     found = best_fit(target, target.space.sample(rng, 500), rng)
     np.testing.assert_allclose(found, peak, atol=0.01)
+
+
+@pytest.mark.parametrize("centre", [0.3, -0.02], ids=["inside", "beyond an edge"])
+def test_a_smooth_peak_takes_few_batches(centre):
+    rng, batches = np.random.default_rng(0), []
+    mixing, peak = 50 * (np.eye(8) + np.triu(rng.normal(size=(8, 8)), 1) / 2), np.append(centre, [0.5] * 7)
+
+    def log_likelihood(x):
+        batches.append(len(x))
+        return -(((x - peak) @ mixing.T) ** 2).sum(axis=1) / 2
+
+    expected = lsq_linear(mixing, mixing @ peak, (0, 1), tol=1e-14).x
+    candidates = abs(expected + rng.normal(size=(500, 8)) @ np.linalg.inv(mixing).T)
+    found = best_fit(Target(space([Uniform(0, 1)] * 8), log_likelihood), candidates, rng)
+    assert len(batches) < 20
+    assert np.ptp(log_likelihood(np.array([found, expected]))) < 1e-4
 
 
 def test_the_best_fit_stays_in_a_thin_mode():

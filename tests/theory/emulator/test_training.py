@@ -262,7 +262,7 @@ def test_the_history_of_early_dark_energy_is_an_input_of_the_correction(data_fol
         likelihood = SolverLikelihood(define(model, "planck-tt", **options), None)
         return likelihood.features(likelihood.starts(np.random.default_rng(0))[:4]).shape[1]
 
-    assert features(early, priors={"size": "0:0.1", "z_peak": "1000:8000"}) == 8 + 12
+    assert features(early, priors={"size": "0:0.1", "z_peak": "1000:8000"}) == 8 + 18
     assert features(cpl) == 8
 
 

@@ -79,6 +79,8 @@ def sample(scaled: Scaled, ess: int, rng: np.random.Generator) -> tuple[Draws, C
     advice = " There may be more modes: narrow the priors, or choose parameters that the data separate."
     basin = percent(search.smallest_basin)
     reach = f" It would find a mode whose basin holds {basin} of the prior, and may miss a smaller one."
+    if local := scaled.target.local:
+        reach += f" The starts have {', '.join(local)} as in the posterior."
     detail = f"A search from {search.starts:,} starting points {outcome}." + (reach if passed else advice)
     return draws, Check("no missed mode", passed, detail)
 

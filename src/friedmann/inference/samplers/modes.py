@@ -18,7 +18,7 @@ from friedmann.inference.samplers.proposal import Proposal
 from friedmann.inference.samplers.starts import GROUP, above_gaussians, candidates, most_isolated, probes
 from friedmann.inference.weights import leverage, log_mean, moments, normalised, resample
 
-_HALVINGS, _MOST_STEPS = (3, 9), 25
+_HALVINGS, _MOST_STEPS = (3, 9, 15), 25
 _MOST_GAUSSIANS = 16
 _FEWEST_UNSELECTED = 30
 # A point is missed if one draw there would move a moment by this share, and matters if its mass would.
@@ -58,11 +58,15 @@ class Search:
         )
         for _ in range(5):
             near.step(np.flatnonzero(near.idle < 2))
-        peaks = near.gaussians(np.argsort(-near.log_prob))
+        order = np.argsort(-near.log_prob)
+        peaks = near.gaussians(order, near.roots[order])
         peaks = peaks[_separate(peaks)]
         self.peaks = len(peaks.points)
         chosen = [scaled.sample_prior(rng, unselected := max(_FEWEST_UNSELECTED, each * effort))]
         groups = [group for _ in range(effort) for group in candidates(scaled, sample, tempered, rng)]
+        local = np.isin(scaled.target.space.names, scaled.target.local)
+        for group in (*chosen, *groups):
+            group[:, local] = np.resize(sample, group.shape)[:, local]
         shells = [*probes(scaled, peaks, sample, effort, rng)]
         # In one call, since a model that solves an equation has a cost for each.
         every = [peaks.points, *groups, *shells]
@@ -79,13 +83,11 @@ class Search:
         steps_inside = np.zeros(len(searches.log_prob))
         self._visited.append(peaks)
         for step in range(1, _MOST_STEPS + scaled.dimension):
-            searches.step(rows)
-            high = rows[searches.log_prob[rows] > searches.lowest_in_sample - 30]
-            self._visited.append(visited := searches.gaussians(high))
+            self._visited.append(searches.step(rows))
             # Draws find all that lies among them. One step more shows a thin mode at their edge.
-            inside = searches.log_prob[high] >= searches.lowest_in_sample
-            inside &= np.isneginf(log_effects(visited.points, visited.log_prob))
-            steps_inside[high] = (steps_inside[high] + 1) * inside
+            inside = searches.log_prob[rows] >= searches.lowest_in_sample
+            inside[inside] = np.isneginf(log_effects(*searches.standing(rows[inside])))
+            steps_inside[rows] = (steps_inside[rows] + 1) * inside
             rows = rows[(searches.idle[rows] < 2) & (steps_inside[rows] < 2)]
             # Most searches share a valley by now, and only the highest in each need go on.
             if step in _HALVINGS and len(rows) > 12:

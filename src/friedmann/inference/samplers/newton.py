@@ -13,6 +13,7 @@ _PROBE = 0.3  # of the local width
 _STEP_LENGTHS = np.array([0.05, 0.3, 1, 3, 10])
 _SETTLED = 0.02
 _NARROWEST = 1e-14
+_DEEPEST = 30
 
 
 @dataclass(frozen=True)
@@ -69,26 +70,35 @@ class NewtonSearches:
     def _log_slopes(self, normal: Array) -> Array:
         return np.asarray(log_probit_prior(normal) * self._scaled.bounded)
 
-    def gaussians(self, rows: Array) -> LocalGaussians:
-        """Where these searches stand, in scaled coordinates."""
-        log_slopes = self._log_slopes(self.points[rows])
-        roots = np.exp(log_slopes)[:, :, None] * self.roots[rows]
+    def standing(self, rows: Array) -> tuple[Array, Array]:
+        """Where these searches stand in scaled coordinates, and the log-posterior there."""
+        points = self.points[rows]
+        return self._warp.back(points), self.log_prob[rows] - self._log_slopes(points).sum(axis=1)
+
+    def gaussians(self, rows: Array, roots: Array) -> LocalGaussians:
+        """About where these searches stand, in scaled coordinates."""
+        roots = np.exp(self._log_slopes(self.points[rows]))[:, :, None] * roots
         covariances = roots @ roots.transpose(0, 2, 1)
         covariances += (_NARROWEST * covariances + _NARROWEST**2) * np.eye(self._scaled.dimension)
-        points = self._warp.back(self.points[rows])
-        return LocalGaussians(
-            points, self.log_prob[rows] - log_slopes.sum(axis=1), np.linalg.cholesky(covariances)
-        )
+        return LocalGaussians(*self.standing(rows), np.linalg.cholesky(covariances))
 
-    def step(self, rows: Array) -> None:
-        """Advance these searches."""
+    def step(self, rows: Array) -> LocalGaussians:
+        """Advance these searches. Returns the points that they leave, where those are high enough to matter.
+
+        Only there is the curvature known. One from lower down would be far too wide for a thin mode.
+        """
         rows = rows[np.isfinite(self.log_prob[rows])]
         points, log_prob, roots = self.points[rows], self.log_prob[rows], self.roots[rows]
-        # Far below the top the density is tempered, so that differences stand clear of rounding.
-        temperature = np.maximum(1, (self.log_prob.max(initial=self._top) - log_prob) / 50)
+        temperature = np.maximum(1, (self.log_prob.max(initial=self._top) - log_prob) / 50)[:, None]
+
+        def rises(trials: Array, reached: Array) -> Array:
+            """Far below the top the likelihood is tempered, and the prior keeps a search off its edges."""
+            of_prior = ((points**2).sum(axis=1)[:, None] - (trials**2).sum(axis=2)) / 2
+            return np.asarray(of_prior + (reached - log_prob[:, None] - of_prior) / temperature)
+
         probes = points[:, None] + self._stencil @ roots.transpose(0, 2, 1)
         probed = self._log_prob_at(probes)
-        slope, curvature = self._derivatives((log_prob[:, None] - probed) / temperature[:, None])
+        slope, curvature = self._derivatives(-rises(probes, probed))
         strengths, axes = np.linalg.eigh(curvature)
         # With curvatures taken as positive, a saddle repels (Dauphin et al. 2014).
         strengths, roots = np.abs(strengths), roots @ axes
@@ -99,10 +109,15 @@ class NewtonSearches:
         line = points[:, None] + _STEP_LENGTHS[:, None] * np.einsum("sij,sj->si", roots, along)[:, None]
         trials = np.concatenate([points[:, None], line, probes], axis=1)
         reached = np.hstack([log_prob[:, None], self._log_prob_at(line), probed])
-        best = np.arange(len(rows)), reached.argmax(axis=1)
+        gains = rises(trials, reached)
+        best = np.arange(len(rows)), gains.argmax(axis=1)
+        widths = np.minimum(np.maximum(strengths, 1 / 16) ** -0.5, 1 / lengths)[:, None]
+        high = log_prob > self.lowest_in_sample - _DEEPEST
+        left = self.gaussians(rows[high], (roots * widths)[high])
         self.points[rows], self.log_prob[rows] = trials[best], reached[best]
-        self.roots[rows] = roots * np.minimum(np.clip(strengths, 1 / 16, 900) ** -0.5, 1 / lengths)[:, None]
-        self.idle[rows] = np.where(reached[best] - log_prob < _SETTLED * temperature, self.idle[rows] + 1, 0)
+        self.roots[rows] = roots * np.maximum(widths, 1 / 30)
+        self.idle[rows] = np.where(gains[best] < _SETTLED, self.idle[rows] + 1, 0)
+        return left
 
     def _derivatives(self, drops: Array) -> tuple[Array, Array]:
         """The gradient and Hessian of the drop in log-posterior, from its values on the stencil."""

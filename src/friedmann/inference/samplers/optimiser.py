@@ -59,7 +59,7 @@ class _Quadratics:
 
     @classmethod
     def through(cls, steps: Array, values: Array, tolerance: float) -> "_Quadratics":
-        finite, powers = np.isfinite(values).all(axis=1), monomials(steps.T)
+        finite, powers = np.isfinite(values.sum(axis=1)), monomials(steps.T)
         rises = np.clip(np.where(finite[:, None], values, 0), -1e100, 1e100)
         rises = rises - rises[:, :1]
         coefficients = np.linalg.solve(powers @ powers.T, powers @ rises.T).T

@@ -15,6 +15,7 @@ from friedmann.jobs.running.repeat import EarlierRun, stamps
 from friedmann.jobs.running.settings import ProblemSettings
 from friedmann.jobs.running.sources import Sources
 from friedmann.jobs.running.subject import Subject, code_of, subject_of, title
+from friedmann.problem.second_core import second_core
 from friedmann.processes import Worker
 from friedmann.progress import console
 from friedmann.report.folder import default_folder, open_run, writing
@@ -36,7 +37,7 @@ def guarded() -> Iterator[None]:
     stop_if_loading()
     keep_freed_memory()
     try:
-        with np.errstate(all="ignore"), holding():
+        with np.errstate(all="ignore"), holding(), second_core():
             yield
     except SystemExit as error:
         raise InputError(f"Your code stopped the job: {describe_exception(error)}") from error

@@ -45,6 +45,11 @@ class SolverLikelihood:
         sampled = self.problem.space.names
         return tuple(name for name in parameter_names(self.problem.model) if name in sampled)
 
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """Those that any primary spectra measure, whatever the model."""
+        return tuple(name for name in self.names if name in _START and self.blocks.primary)
+
     @cached_property
     def blocks(self) -> Blocks:
         return Blocks.of(self.problem.requirements)
@@ -112,7 +117,7 @@ class SolverLikelihood:
         space = self.problem.space
         points = space.sample(rng, _STARTS)
         for column, name in enumerate(space.names):
-            if name in _START and self.blocks.primary:
+            if name in self.measured:
                 moved = points.copy()
                 moved[:, column] = rng.normal(*_START[name], _STARTS)
                 points = np.where(np.isfinite(space.log_prior(moved))[:, None], moved, points)
