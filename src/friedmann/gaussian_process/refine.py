@@ -28,6 +28,7 @@ _MOST_DOUBTFUL = 3
 _TRIAL = _FRESH + _FRESH_IN_TAILS
 _ROUNDS_BETWEEN_TRIALS = 4
 _PATIENCE = 4
+_TAIL_IMPORTANCE = 0.5
 # A derived quantity that is all but fixed is held to this share of its value, not to its width.
 _NARROWEST = 1e-3
 
@@ -256,9 +257,11 @@ def _next_plan(
     features = likelihood.features(posterior)
     expected = 2 * correction.expected_error(features) if holds(correction.box, features) else np.inf
     if expected > bar:
-        rows = correction.most_informative(likelihood.features(tempered), _batch(correction, population))
-        return _plan(population, tempered[rows], False)
+        importance = np.repeat([1, _TAIL_IMPORTANCE], [len(posterior), len(tempered)])
+        cloud = np.vstack([features, likelihood.features(tempered)])
+        rows = correction.most_informative(cloud, _batch(correction, population), importance)
+        return _plan(population, np.vstack([posterior, tempered])[rows], False)
     fresh = posterior[:_FRESH]
     outer = tempered[~np.isin(tempered[:, 0], fresh[:, 0])]
-    tails = outer[correction.most_informative(likelihood.features(outer), _FRESH_IN_TAILS)]
+    tails = outer[correction.least_known(likelihood.features(outer), _FRESH_IN_TAILS)]
     return _plan(population, np.vstack([fresh, tails]), True)

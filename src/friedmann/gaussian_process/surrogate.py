@@ -11,6 +11,7 @@ _MOST_POINTS = 500
 _MOST_AMPLITUDES = 4
 _MARGIN = 0.25
 _MOST_OUTSIDE = 0.01
+_COLLINEAR = 1e-3  # the plane has no slope where the features vary by under this share
 
 
 def fewest_points(features: int) -> int:
@@ -57,7 +58,7 @@ class LocalEmulator:
             sizes = _sizes(features, amplitude)
             ratios, weights = components / sizes[:, None], importance * sizes**2
             root = np.sqrt(weights)[:, None]
-            slopes = np.linalg.lstsq(root * design, root * ratios)[0][:-1] / spread[:, None]
+            slopes = np.linalg.lstsq(root * design, root * ratios, _COLLINEAR)[0][:-1] / spread[:, None]
             kriging = Kriging.fit(features, ratios, weights, np.max(sizes**2) / sizes**2)
             return weights @ kriging.left_out_errors() ** 2, cls(
                 kriging, slopes, box_around(features), axes, amplitude
@@ -80,9 +81,14 @@ class LocalEmulator:
         errors = self.kriging.expected_error(features) * _sizes(features, self.amplitude)
         return float(np.sqrt(np.mean(errors**2)))
 
-    def most_informative(self, candidates: Array, count: int) -> list[int]:
-        """The indices of the `count` candidates that would teach most."""
+    def least_known(self, candidates: Array, count: int) -> list[int]:
+        """The indices of `count` candidates, far from each other, at which the error may be largest."""
         return self.kriging.most_informative(candidates, count, _sizes(candidates, self.amplitude) ** 2)
+
+    def most_informative(self, candidates: Array, count: int, importance: Array) -> list[int]:
+        """The indices of those that would most lower the squared errors of all, weighted by `importance`."""
+        weights = importance * _sizes(candidates, self.amplitude) ** 2
+        return self.kriging.most_informative(candidates, count, weights, in_sum=True)
 
 
 def _sizes(features: Array, amplitude: int | None) -> Array:

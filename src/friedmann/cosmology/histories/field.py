@@ -29,6 +29,8 @@ _DARK_ENERGY, _BESIDE_LAMBDA, _EARLY = Precision(3e-8, 5e-4), Precision(3e-8, 3e
 _CLOSURE, _PEAK = 1e-6, 1e-5
 _LONGEST_WAIT = 30.0  # e-folds
 _MOST_TURNS = 12
+# After this ln(1+z), below this share of the density and with so many turns, a power law gives θ* to 1e-6.
+_RECOMBINED, _FADED, _TURNS_AVERAGED = 6.5, 2e-3, 8
 _LITTLE_MATTER = 0.2
 _MOVES = np.geomspace(1e-3, 30, 200)  # of the field from its start, in reduced Planck masses
 
@@ -129,6 +131,7 @@ class SolvedField:
         self._note(
             ~np.isfinite(motion.level + motion.slope), "has a potential that is not finite at the start"
         )
+        self.first_slope, self._fades = motion.slope / motion.level, bool(potential.peak) and not fine_grid
         if potential.peak:
             self._place_peak(potential.peak(values).T)
         if potential.beside_lambda:
@@ -150,8 +153,22 @@ class SolvedField:
             lost & ~rolling_early & ~exhausted, "runs away, to where V is not finite or the expansion stops"
         )
 
-    def _until_today(self, rows: Array, x: Array, state: Array) -> Array:
-        return np.asarray(~(x > self._today[rows] - self._future))
+    def _follow(self, rows: Array) -> None:
+        """Until today, or until an early field that oscillates fast no longer matters."""
+        motion = self._motion
+        (turns, sign), faded = np.zeros((2, len(self._all))), np.zeros(len(self._all), dtype=bool)
+
+        def finished(rows: Array, x: Array, state: Array) -> Array:
+            turns[rows] += state[1] * sign[rows] < 0
+            sign[rows] = state[1]
+            if self._fades and (late := (turns[rows] > _TURNS_AVERAGED) & (x < _RECOMBINED) & (x > 2)).any():
+                some = rows[late]
+                faded[some] = motion.density(some, state[:, late]) < _FADED * motion.rest(some, x[late])
+            return np.asarray(faded[rows] | ~(x > self._today[rows] - self._future))
+
+        motion.solve(rows, finished)
+        if faded.any():
+            motion.go_on_as_power_law(np.flatnonzero(faded))
 
     def _at_today(self, rows: Array, before: float = 0.0) -> Array:
         return np.asarray(self._motion.history(rows, self._today[rows, None] + before)[:, 0])
@@ -165,11 +182,11 @@ class SolvedField:
         return np.asarray(origin - t)
 
     def _close_by_constant(self) -> None:
-        motion, constant = self._motion, self._motion.trial.constant
+        constant = self._motion.trial.constant
 
         def miss(rows: Array, trial: Array) -> Array:
             constant[rows] = trial[0]
-            motion.solve(rows, self._until_today)
+            self._follow(rows)
             return np.asarray(trial + self._at_today(rows) - self._budget[rows])
 
         first = miss(self._all, self._budget[None])[0]
@@ -273,7 +290,7 @@ class SolvedField:
         with np.errstate(all="ignore"):
             if x.min(initial=0) < -self._future:
                 self._future = -float(x.min())
-                self._motion.solve(self._all, self._until_today)
+                self._follow(self._all)
             return np.asarray(
                 self._factor[rows, None] * self._motion.history(rows, self._today[rows, None] + x)
             )
@@ -283,6 +300,10 @@ class SolvedField:
 
     def field(self, rows: Array) -> Field:
         motion = self._motion
+        if len(faded := rows[motion.faded[rows]]):  # CLASS needs the field's own density today
+            self._fades = False
+            self._follow(np.unique(faded))
+            self._constant = self._budget - self._at_today(self._all)
         width, height = motion.trial.width[rows, None], (self._factor * motion.trial.height)[rows, None]
         return Field(
             start=width[:, 0] * motion.start[rows],

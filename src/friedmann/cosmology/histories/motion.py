@@ -24,6 +24,9 @@ Finished: TypeAlias = Callable[[Array, Array, Array], Array]
 
 _LATEST_START, EARLIEST_START = np.log(5), np.log(1e13)  # in ln(1+z)
 _NUDGE = 1e-5
+# Over the last e-fold, with weights that average oscillations away.
+_BEFORE = np.linspace(0, 1, 42)[1:-1]
+_LINE = np.polynomial.polynomial.polyfit(_BEFORE, np.eye(len(_BEFORE)), 1, w=np.sin(np.pi * _BEFORE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,7 @@ class Motion:
         self._longest = 0.1 if fine_grid else 1.0
         self.trial = Shot(np.ones(count), np.ones(count), np.zeros(count))
         self.origin, self.all = np.zeros(count), np.arange(count)
+        self._tail = np.full((2, count), np.nan)
         self._power, self._first = np.ones(count), np.zeros((2, count))
         self.scale = np.where(start == 0, 1, np.minimum(1, np.abs(start)))
         for _ in range(2):
@@ -137,6 +141,7 @@ class Motion:
     def solve(self, rows: Array, finished: Finished) -> Paths:
         """Integrate these rows, and return their paths, in which time runs in e-folds from `origin`."""
         self._begin(rows)
+        self._tail[:, rows] = np.nan
         origin, start, scale, width = (
             a[rows] for a in (self.origin, self.start, self.scale, self.trial.width)
         )
@@ -162,6 +167,16 @@ class Motion:
         self.paths = paths if len(rows) == len(self.all) else self.paths.replaced(rows, paths)
         return paths
 
+    def go_on_as_power_law(self, rows: Array) -> None:
+        """Continue the densities of these oscillating fields beyond where their paths end."""
+        x = (self.origin - self.paths.ends)[rows, None] + _BEFORE
+        self._tail[:, rows] = _LINE @ np.log(self.history(rows, x)).T
+
+    @property
+    def faded(self) -> Array:
+        """Whether each field goes on as a power law."""
+        return np.asarray(np.isfinite(self._tail[0]))
+
     def history(self, rows: Array, x: Array) -> Array:
         """The field's density at ln(1+z) of shape (R, M)."""
         t, height = self.origin[rows, None] - x, self.trial.height[rows, None]
@@ -173,6 +188,9 @@ class Motion:
             power, first = self._power[rows, None], self._first[1, rows, None]
             series = height * self.level[rows, None] - first**2 / power * np.exp(power * t)
             np.copyto(density, series, where=early)
+        if self.faded[rows].any():
+            (level, fall), beyond = self._tail[:, rows, None], t - self.paths.ends[rows, None]
+            np.copyto(density, np.exp(level - fall * beyond), where=beyond > 0)
         return density
 
     def span(self, rows: Array, x: Array) -> Array:

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from friedmann.cosmology.histories.field import Field, Potential, SolvedField
 
 _FROZEN, _MOST_MATTER = 1e-9, 0.5
-_NUDGE = np.array([-1e-4, 1e-4])
 
 
 @dataclass(frozen=True)
@@ -54,11 +53,8 @@ class ScalarField(DarkEnergy):
         """An early field's perturbations grow while it leaves a hilltop, as a power of its first slope."""
         if not self.function.peak:
             return super().emulator_inputs(universes)
-        solved = self.field(universes)
-        below, above = solved.potential(
-            solved.start[:, None] + np.ptp(solved.span, axis=1)[:, None] * _NUDGE
-        ).T
-        return {"first slope": np.log(abs(above - below) / (above + below))}
+        solution, rows = universes.solution
+        return {"first slope": np.log(abs(cast("SolvedField", solution).first_slope[rows]))}
 
     def prepare(self, universe: "Background", call: Call) -> None:
         """Rows of φ, V, V′ and V″, and where the field rests at a = 1e-14, with its density today."""
