@@ -105,7 +105,7 @@ def maximise(
         bounds, np.minimum(2 * np.linalg.norm(roots, axis=2).max(axis=0), np.ptp(bounds, axis=0) / 4)
     )
     centres, best, log_prob = fold.free(starts), starts.copy(), np.full(searches, -np.inf)
-    drift, fruitless = np.zeros_like(starts), np.zeros(searches)
+    drift, fruitless, stale = np.zeros_like(starts), np.zeros(searches), np.zeros(searches)
     active = np.arange(searches)
     for _ in range(_MOST_GENERATIONS):
         steps = np.vstack([np.zeros(dimension), rng.standard_normal((population - 1, dimension))])
@@ -114,6 +114,7 @@ def maximise(
         rows, order = np.arange(len(active)), np.argsort(-values, axis=1)[:, :selected]
         top, last = values[rows, order[:, 0]], values[rows, order[:, -1]]
         improved = top > log_prob[active]
+        stale[active] = (stale[active] + 1) * (top <= log_prob[active] + tolerance)
         best[active[improved]], log_prob[active[improved]] = (
             trials[rows, order[:, 0]][improved],
             top[improved],
@@ -137,7 +138,9 @@ def maximise(
         centres[astray] = fold.free(best[astray])
         with np.errstate(invalid="ignore"):
             at_peak = quadratics.gain + log_prob[active] - values[:, 0] < tolerance
-            settled = np.where(trusted, at_peak, ~blocked & (log_prob[active] - last < tolerance))
+            # A solver's own scatter may exceed the tolerance, so less is asked the longer nothing is gained.
+            flat = ~blocked & (top - last < tolerance * (1 + stale[active] ** 2 / 4))
+            settled = np.where(trusted, at_peak | (flat & (stale[active] > _PATIENCE)), flat)
         active = active[~settled & (np.abs(roots[active]).max(axis=(1, 2)) > 1e-13)]
         if not len(active):
             break
