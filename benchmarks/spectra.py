@@ -73,6 +73,11 @@ RACES = {
         {"Omega_k": -0.044, "H0": 54},
     ),
     "Axion": ("axion-ede", EARLY, EARLY_IN_CAMB, None),
+    # The peers have none of these, and run ΛCDM.
+    "Thawing": ("quintessence", {"lambda_phi": 1.0}, {}, None),
+    "Vacuum Q": ("interacting", {"xi": -0.05}, {}, None),
+    "Fluid Q": ("interacting-fluid", {"xi": -0.2}, {}, None),
+    "Coupled": ("coupled-quintessence", {"alpha": 0.4, "beta": 0.05}, {}, None),
 }
 IN_CLASSPP = {
     "H0": 67.32, "omega_b": 0.022383, "omega_cdm": 0.12011, "A_s": IN_CAMB["As"], "n_s": 0.96605,

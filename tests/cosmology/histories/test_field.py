@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import camb
 import numpy as np
@@ -127,3 +128,14 @@ def test_quintessence_may_be_held_at_its_limit():
 def test_mistakes_are_named(make, message):
     with pytest.raises(fr.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("point", [(0.02, 4.25, 3.0), (0.2, 4.3, 2.0), (0.05, 3.9, 2.9)])
+def test_an_early_field_that_has_faded_goes_on_as_if_it_were_followed(point):
+    quick = universes("axion-ede", **PLANCK, **dict(zip(AXION, point, strict=True)))
+    followed = replace(quick, fine_grid=True)
+    assert quick.solution[0]._motion.faded.all()
+    assert_allclose(last_scattering(quick).theta, last_scattering(followed).theta, rtol=2e-6)
+    assert_allclose(quick.e2(Z), followed.e2(Z), rtol=3e-5)
+    handed_on, expected = (each.model.history.field(each).density(np.zeros(1)) for each in (quick, followed))
+    assert_allclose(handed_on, expected, rtol=0.05)

@@ -133,6 +133,18 @@ def test_a_smooth_peak_takes_few_batches(centre):
     assert np.ptp(log_likelihood(np.array([found, expected]))) < 1e-4
 
 
+def test_the_scatter_of_a_solver_does_not_prolong_the_search():
+    rng, batches = np.random.default_rng(0), []
+
+    def log_likelihood(x):
+        batches.append(len(x))
+        return -(x**2).sum(axis=1) / 2 + 2e-4 * np.sin(1e9 * x.sum(axis=1)) ** 31
+
+    found = best_fit(Target(space([Uniform(-9, 9)] * 6), log_likelihood), rng.normal(size=(500, 6)), rng)
+    assert len(batches) < 40
+    assert found @ found < 2e-3
+
+
 def test_the_best_fit_stays_in_a_thin_mode():
     def log_likelihood(x):
         return np.logaddexp(-((x + 3) ** 2).sum(axis=1) / 2, 8 - (((x - 6) / 0.02) ** 2).sum(axis=1) / 2)
