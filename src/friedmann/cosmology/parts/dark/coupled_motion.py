@@ -5,7 +5,6 @@ With densities in units of today's critical density, p = φ̇/H0 and N = ln a:
     dφ/dN = p/E,   dp/dN = −3p − 3(V′ − βρ_c)/E,   ρ_c ∝ m(φ) a⁻³.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -151,30 +150,31 @@ class SolvedCoupling:
         one_plus_z, both = np.exp(x), np.tile(rows, 2)
         rest = self._fluids[rows].at(one_plus_z) + self._values["Omega_k"][rows] * one_plus_z**2
         rest += (self._radiation * (one_plus_z - 1) - self.dark_matter[rows]) * one_plus_z**3
-        height, particles, pair = (
-            self.height[rows],
-            self.number[rows] * one_plus_z**3,
-            np.empty((2, len(rows))),
+        height, particles = self.height[rows] / 2, self.number[rows] * one_plus_z**3 / 2
+        shape, mass = (self._bound[each] for each in (self.functions.shape, self.functions.mass))
+        least = np.array(
+            [self.least_scale[each][rows] for each in (self.functions.shape, self.functions.mass)]
         )
-
-        def with_force(function: UserFunction) -> Callable[[Array], tuple[Array, Array]]:
-            """From φ to the function and minus its slope."""
-            bound = self._bound[function]
-            inputs, least = bound.parameters(both), self.least_scale[function][rows]
-
-            def at(phi: Array) -> tuple[Array, Array]:
-                nudge = 1e-5 * _scale(least, phi)
-                pair.reshape(-1)[:] = bound(inputs | {"phi": np.concatenate([phi - nudge, phi + nudge])})[0]
-                return (pair[0] + pair[1]) / 2, (pair[0] - pair[1]) / (2 * nudge)
-
-            return at
-
-        of_shape, of_mass = with_force(self.functions.shape), with_force(self.functions.mass)
+        # V and m, each just below and above φ.
+        nudges, near, found = np.empty((3, 2, 2, len(rows)))
+        of_shape, of_mass = (
+            bound.parameters(both) | {"phi": phi.reshape(-1)}
+            for bound, phi in zip((shape, mass), near, strict=True)
+        )
+        pull, flat = np.empty((2, len(rows))), found.reshape(2, -1)
 
         def slope(stage: int, state: Array) -> tuple[Array, Array]:
-            (shape, downhill), (mass, lighter), momentum = of_shape(state[0]), of_mass(state[0]), state[1]
-            rate = np.sqrt(rest[stage] + height * shape + particles[stage] * mass + momentum * momentum / 6)
-            return momentum / rate, 3 * ((height * downhill + particles[stage] * lighter) / rate - momentum)
+            phi, momentum = state[0], state[1]
+            if stage <= 1:
+                nudges[:, 1] = 1e-5 * _scale(least, phi)
+                nudges[:, 0], pull[:] = -nudges[:, 1], 3 / nudges[:, 1]
+            np.add(phi, nudges, out=near)
+            flat[0], flat[1] = shape(of_shape)[0], mass(of_mass)[0]
+            found[0] *= height
+            found[1] *= particles[stage]
+            rate = np.sqrt(np.add.reduce(found, (0, 1)) + rest[stage] + momentum * momentum / 6)
+            forces = (found[:, 0] - found[:, 1]) * pull
+            return momentum / rate, (forces[0] + forces[1]) / rate - 3 * momentum
 
         return slope
 
