@@ -62,7 +62,7 @@ def test_an_edge_is_remarked_only_when_reached_and_with_its_effect_on_the_eviden
     change = np.log(cut(0, 0.04).sf(0.02) * 5 / 4.98)
     assert (
         remark == f"x: the posterior reaches the prior's edge at 0. "
-        f"An edge at 0.02 would change ln Z by {change:.1f}."
+        f"A lower edge of 0.02 would change ln Z by {change:.1f}."
     )
 
 

@@ -73,3 +73,7 @@ def test_a_file_name_that_is_not_utf8_can_be_drawn():
     text = canvas.text(0, 0, matplotlib_text("caf\udce9.csv"))
     canvas.draw_without_rendering()
     assert text.get_text() == "caf?.csv"
+
+
+def test_a_freed_parameter_is_mathematics_before_the_names_of_the_data():
+    assert "_ν" not in matplotlib_text("ΛCDM + Σm_ν, KiDS-1000")

@@ -4,7 +4,9 @@ import pytest
 
 import friedmann as fr
 from friedmann.cosmology.models.catalogue import MODELS
+from friedmann.report.page import Table
 from friedmann.report.text.formulas import typeset
+from friedmann.report.text.latex import latex_tables
 from friedmann.report.text.paragraph import methods_paragraph
 
 
@@ -46,3 +48,30 @@ def test_any_description_compiles(tmp_path, pdflatex):
     body = "\n\n".join(lines)
     (tmp_path / "all.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}")
     assert "Missing character" not in pdflatex(tmp_path / "all.tex")
+
+
+def test_the_formulas_of_added_parts_are_given_and_that_of_a_replaced_law_is_not():
+    def transfer(z, E, rho_de):
+        """Q = H ρ_de/100."""
+        return E * rho_de / 100
+
+    def first(z):
+        """μ = 2."""
+        return 2
+
+    def second(z):
+        """A law that is Einstein's."""
+        return 1
+
+    lcdm = fr.load_model("lcdm")
+    models = lcdm.with_interaction(transfer).called("Leak"), lcdm.with_gravity(first).with_gravity(second)
+    text = methods_paragraph([fr.fit(model, "desi-dr2", ess=1000) for model in models]).replace(" ", "")
+    assert r"InLeak,$Q=H{\rho_{\mathrm{de}}}/100$." in text
+    assert "alawthatisEinstein" in text
+    assert "=2$" not in text
+
+
+def test_a_long_table_leaves_room_on_the_page_for_its_notes(tmp_path, pdflatex):
+    table = Table("Many rows.", ["", "value"], [[f"row {n}", "1.0 ± 0.1"] for n in range(34)])
+    (tmp_path / "long.tex").write_text(latex_tables([table], remarks=["A remark of some length. " * 6] * 9))
+    assert "Float too large" not in pdflatex(tmp_path / "long.tex")

@@ -1,6 +1,5 @@
 """From a user's function to a Model: the decorators, and what they share."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -46,7 +45,7 @@ def model_from_function(
         fields.pop("name", user.name),
         part(user if solver is None else solver(user), supplied),
         defaults=defaults,
-        description=(inspect.getdoc(function) or "").partition("\n")[0],
+        description=user.formula,
         **fields,
     )
 

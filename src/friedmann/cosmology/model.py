@@ -47,6 +47,7 @@ class Model:
         remarks: What every result for this model must say.
         citations: Keys of the package's bibliography.
         title: The name as a paper prints it, in plain Unicode. If it is empty, `name` serves.
+        formulas: Of the functions that `with_…` methods were given: the first line of each docstring.
         latent: Parameters whose Gaussian priors define the model, and state no measurement.
     """
 
@@ -61,6 +62,7 @@ class Model:
     citations: tuple[str, ...] = ()
     title: str = ""
     latent: tuple[str, ...] = ()
+    formulas: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: str, history: History, gravity: Gravity | None = None, **fields: Any) -> Self:
@@ -173,6 +175,10 @@ class Model:
         """Give parameters LaTeX labels, without dollars."""
         return replace(self, labels={**self.labels, **labels})
 
+    def called(self, title: str) -> "Model":
+        """Give the model the name that tables and legends print, in plain Unicode."""
+        return replace(self, title=title)
+
     def having(self, part: Part) -> "Model":
         """The model under the same name with this part, in the place of any other of its role."""
         part.require_room(self)
@@ -212,6 +218,10 @@ class Model:
             defaults={**self.defaults, **defaults},
         )
 
+    def _with(self, part: Part, name: str, own: Mapping[str, Any], *stated: UserFunction | None) -> "Model":
+        formulas = [*self.formulas, *(each.formula for each in stated if each and each.formula)]
+        return replace(self.with_part(part, name, **own), formulas=tuple(dict.fromkeys(formulas)))
+
     def with_gravity(
         self, mu: Callable[..., Any], /, Sigma: Any = None, **defaults: Prior | float
     ) -> "Model":
@@ -227,12 +237,15 @@ class Model:
         given = [user_function(each, "z", defaults) for each in (mu, Sigma) if each is not None]
         laws = [Law(function, "k" in function.arguments and "k" not in own) for function, own in given]
         part = CouplingAndLensing(*laws) if len(laws) > 1 else Coupling(*laws)
-        return self.with_part(part, named(given[0][0], "gravity"), **given[0][1] | given[-1][1])
+        replaced = {law.function.formula for law in vars(self.gravity).values() if isinstance(law, Law)}
+        model = replace(self, formulas=tuple(each for each in self.formulas if each not in replaced))
+        functions, own = [function for function, _ in given], given[0][1] | given[-1][1]
+        return model._with(part, named(functions[0], "gravity"), own, *functions)
 
     def with_primordial(self, ratio: Callable[..., Any], /, **defaults: Prior | float) -> "Model":
         """The same model, with the primordial power law multiplied by ratio(k, ...), for k in 1/Mpc."""
         function, own = user_function(ratio, "k", defaults)
-        return self.with_part(PrimordialFeature(function), named(function, "primordial"), **own)
+        return self._with(PrimordialFeature(function), named(function, "primordial"), own, function)
 
     def with_inflation(
         self,
@@ -261,7 +274,8 @@ class Model:
         efolds = {name: own.pop(name) for name in sorted(standard & own.keys())}
         if "N_star" in efolds and len(efolds) > 1:
             raise InputError("N_star follows from reheating. Set one or the other.")
-        model = self.with_part(part, named(function, "inflation"), **own).having(FreeEfolds())
+        model = self._with(part, named(function, "inflation"), own, function).having(FreeEfolds())
+        model = model.called(self.title and f"{self.title} + {named(function, 'an')} inflaton")
         return replace(model, defaults={**model.defaults, **efolds}).switching_on(efolds)
 
     def with_constants(
@@ -277,12 +291,12 @@ class Model:
         (mass, first), (alpha, second) = (
             user_function(each, "z", defaults) if each else (None, {}) for each in (m_e, alpha_em)
         )
-        return self.with_part(VaryingConstants(mass, alpha), "constants", **first | second)
+        return self._with(VaryingConstants(mass, alpha), "constants", first | second, mass, alpha)
 
     def with_reionisation(self, fraction: Callable[..., Any], /, **defaults: Prior | float) -> "Model":
         """The same model, with the ionised fraction of hydrogen as a function of z. `tau` is then derived."""
         function, own = user_function(fraction, "z", defaults)
-        return self.with_part(Reionisation(function), named(function, "reionisation"), **own)
+        return self._with(Reionisation(function), named(function, "reionisation"), own, function)
 
     def with_luminosity(
         self, eta: Callable[..., Any], /, *, applies_to: str = "light", **defaults: Prior | float
@@ -295,7 +309,7 @@ class Model:
         if not isinstance(applies_to, str) or applies_to not in SCOPES:
             raise unknown_name("applies_to", str(applies_to), SCOPES)
         function, own = user_function(eta, "z", defaults)
-        return self.with_part(SCOPES[applies_to](function), named(function, "luminosity"), **own)
+        return self._with(SCOPES[applies_to](function), named(function, "luminosity"), own, function)
 
     def with_interaction(
         self, Q: Callable[..., Any], /, *, delta_H: bool = True, **defaults: Prior | float
@@ -307,7 +321,7 @@ class Model:
         """
         function, own = user_function(Q, "z", defaults)
         part = Interaction.of(self.history, function, delta_H, self.name)
-        model = self.with_part(part, named(function, "interaction"), **own)
+        model = self._with(part, named(function, "interaction"), own, function)
         return replace(model, remarks=(*self.remarks, APPARENT))
 
     def with_species(
@@ -332,7 +346,8 @@ class Model:
             density: ρ(z, ...). Without it, the equations are those of the model's dark energy.
         """
         function, own = user_function(density, "z", defaults) if density else (None, defaults)
-        return self.with_part(own_species((equations, stress_energy, start), function), "species", **own)
+        part = own_species((equations, stress_energy, start), function)
+        return self._with(part, "species", own, part.equations, function)
 
     def switching_on(self, names: Iterable[str]) -> "Model":
         """The model with the optional parts of these names, unless they are its functions' own."""

@@ -37,7 +37,7 @@ def _edge_effect(target: Target, posterior: Posterior, name: str, side: int) -> 
     change = np.log(kept / kept_prior) if kept and kept_prior else 0.0
     if abs(change) < _NOTABLE_LOG_EVIDENCE:
         return ""
-    return f" An edge at {moved:g} would change ln Z by {change:+.1f}."
+    return f" {('A lower', 'An upper')[side]} edge of {moved:g} would change ln Z by {change:+.1f}."
 
 
 def prior_limits(target: Target, posterior: Posterior, customary: Collection[str] = ()) -> tuple[str, ...]:

@@ -69,7 +69,7 @@ _FONTS = dict.fromkeys(("mathrm", "text", "textrm", "rm"), "mathrm") | {
 }
 _ACCENTS = {"bar": "\u0304", "tilde": "\u0303", "hat": "\u0302", "dot": "\u0307", "ddot": "\u0308"}
 # A freed parameter in a title, as in ΛCDM + N_eff.
-_FREED = r"(?:(?<=\+ )|(?<=\())Σ?[A-Za-zα-ω]_[A-Za-zν]{1,5}(?= |$)"
+_FREED = r"(?:(?<=\+ )|(?<=\())Σ?[A-Za-zα-ω]_[A-Za-zν]{1,5}(?=[ ,:]|$)"
 _SUBSCRIPTED = re.compile(r"((?:(?:(?<![A-Za-z])[a-z])?[₀-₉ₐₑₒₓₕ-ₜ]+)+|\bw(?=CDM)|" + _FREED + ")")
 _LONGEST = 200
 _DEEPEST = 5

@@ -7,7 +7,8 @@ from friedmann.problem.own_datasets import is_own
 from friedmann.usercode.identity import Identity, identity
 
 # These describe a model, give it priors or help to integrate it, and change none of its predictions.
-_INCIDENTAL = ("title", "description", "labels", "remarks", "citations", "derived", "defaults", "breaks")
+_WORDS = ("title", "description", "formulas", "labels", "remarks", "citations")
+_INCIDENTAL = (*_WORDS, "derived", "defaults", "breaks")
 
 
 def model_identity(model: Model) -> Identity:

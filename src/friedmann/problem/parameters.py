@@ -66,7 +66,7 @@ def parameter_space(
         for name in sorted(SWITCHES.keys() & chosen.keys() - {*own, *model.arguments_for(EVERYTHING)})
         if name in wanted and SWITCHES[name] not in model.parts and SWITCHES[name].changes & needs.predictions
     ]
-    if listed := ", ".join(f"{name} = {prior}" for name, prior in assumed.items() if name in wanted):
+    if listed := ", ".join(_in_words(name, prior) for name, prior in assumed.items() if name in wanted):
         remarks.append(f"{whose}: {listed}.")
     # Without spectra, a model's tau or n_s is its own, and the CMB's range would be no default for it.
     customary = {name: each.default for name, each in STANDARD.items() if name not in model.names_of_spectra}
@@ -91,6 +91,14 @@ def parameter_space(
     cuts = model.constraints + tuple(c for part in model.parts_for(fit.predictions) for c in part.cuts(fit))
     # A batch takes its size from its values, so it needs one.
     return ParameterSpace(priors, fixed if settings else {"Omega_r": 0.0}, cuts, labels), remarks
+
+
+def _in_words(name: str, setting: Prior | float) -> str:
+    if isinstance(setting, Gaussian):
+        return f"{name} = {setting.mean:g} ± {setting.sd:g}"
+    if isinstance(setting, Prior):
+        return f"{name} from {setting.low:g} to {setting.high:g}"
+    return f"{name} = {setting:g}"
 
 
 def require_valid(model: Model, settings: Choices) -> None:

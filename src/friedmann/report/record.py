@@ -86,6 +86,7 @@ class Record:
     panels: Sequence[Mapping[str, Any]] = ()
     stamp: str = ""
     statements: Sequence[str] = ()
+    formulas: Sequence[str] = ()
     outside: bool = False
 
     @property
@@ -199,6 +200,7 @@ def with_record(problem: Problem, posterior: Posterior) -> Posterior:
         panels=panels,
         stamp=model_identity(model).stamp,
         statements=[p.statement for p in model.parts if p.statement and (needs.solver or needs.growth)],
+        formulas=model.formulas,
     )
     remarks = [*model.remarks, *(r for d in problem.datasets for r in d.facts.remarks), *posterior.remarks]
     return replace(

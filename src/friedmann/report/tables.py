@@ -44,6 +44,7 @@ def main_parameters(posteriors: Collection[Posterior]) -> list[str]:
     """What a paper's table leads with: Ω_m, the distance scale, the models' own parameters, and S8."""
     known = symbols(posteriors)
     own = [n for p in posteriors for n in p.sampled if n not in {*_BASE, *Record.of(p).calibrations}]
+    own += ["n_s", "r"] * any("track" in p.curves for p in posteriors)
     amplitude = any("sigma8" in p.sampled for p in posteriors) or all(
         "S8" in p.parameters for p in posteriors
     )

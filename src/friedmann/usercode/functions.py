@@ -54,6 +54,12 @@ class UserFunction:
         self._wraps_numbers = False
 
     @property
+    def formula(self) -> str:
+        """The first line of its docstring, if that is its own and not a wrapper's."""
+        function = inspect.unwrap(self.function)
+        return (inspect.getdoc(function) or "").partition("\n")[0] if inspect.isroutine(function) else ""
+
+    @property
     def takes_arrays(self) -> bool:
         """Whether the probes have shown that it may be called on whole arrays."""
         return self._trusted[:1] == [UserFunction._at_once]

@@ -216,6 +216,8 @@ def test_each_track_is_drawn_over_the_contours(tmp_path):
     tracks = [line.get_xydata() for line in fr.plot_contours(fits, "n_s", "r").lines]
     assert len(tracks) == 2
     assert_allclose(tracks[0][5], [0.964898, 3.5496e-3], rtol=1e-4)
+    assert (tmp_path / "t-model/n_s-r.pdf").exists()
+    assert fr.plot_contours(fits[1], "n_s", "r").get_ylim()[1] > fits[1]["r"].upper
     assert "n_s-r.pdf" in {path.name for path in fr.restyle(*tmp_path.iterdir(), out=tmp_path / "figures")}
 
 

@@ -184,7 +184,7 @@ def test_a_results_section_fits_two_columns_of_revtex(tmp_path, revtex):
         ["desi-dr2", "planck-distance", long],
     ]
     remarks = (
-        "wa: the posterior reaches the prior's edge at -3. An edge at -2.1 would change ln Z by -0.3.",
+        "wa: the posterior reaches the prior's edge at -3. A lower edge of -2.1 would change ln Z by -0.3.",
     )
     fits = [
         posterior_of(model, data, chi2_min=1411.3, log_evidence=827.4, remarks=remarks * (model == "cpl"))

@@ -52,6 +52,7 @@ def models(lcdm: Model) -> Iterator[Model]:
             name=potential.__name__.replace("_", "-"),
             title=title,
             description=str(potential.__doc__),
+            formulas=(),
             labels={name: {"alpha": r"\alpha", "f": r"f/M_\mathrm{Pl}"}[name] for name in priors},
             citations=(citation,),
         )

@@ -126,7 +126,7 @@ def main_table(
         first = {model_titles(group)[0] for group in groups if len(group) > 1}
         caption += (
             f" Differences are from {first.pop() if len(first) == 1 else 'the first model'} on the same "
-            "data: a negative Δχ² or ΔAIC and a positive ln B count against it. The significance of Δχ² "
+            "data: a negative Δχ² or ΔAIC and a positive ln B favour the other. The significance of Δχ² "
             "follows from Wilks' theorem. Bayes factors depend on the priors."
         )
     rows = _rows(groups, cells, len(header) - 1)

@@ -2,6 +2,7 @@
 
 from friedmann.report.figures.corner import corner_figure, shear_figures
 from friedmann.report.figures.histories import history_figure, shared_bands
+from friedmann.report.figures.inflation import tracks_figures
 from friedmann.report.figures.overlay import Overlay
 from friedmann.report.figures.residuals import residual_figures
 from friedmann.report.page import Report, Section
@@ -11,8 +12,9 @@ def fit_sections(report: Report) -> list[Section]:
     """The figures that the report's posteriors and problem allow. A restyled run has every history."""
     problem, posteriors, sections = report.problem, report.posteriors, []
     if posteriors and posteriors[0].sampled:
-        corner = corner_figure(Overlay.of(posteriors), space=problem.space if problem else None)
-        sections.append(Section("Posterior", [corner, *shear_figures(Overlay.of(posteriors))]))
+        results = Overlay.of(posteriors)
+        corner = corner_figure(results, space=problem.space if problem else None)
+        sections.append(Section("Posterior", [corner, *shear_figures(results), *tracks_figures(results)]))
     if posteriors and problem is not None:
         best = min(posteriors, key=lambda p: (not p.passed, p.chi2_min is None, p.chi2_min))
         if residuals := residual_figures(Overlay.of(best)):

@@ -21,6 +21,7 @@ _FIT = r"""\def\size#1#2{\sbox0{\fontsize{#1}{11}\selectfont\setlength{\tabcolse
 # In characters: a table for one column, one for the page, the longest cell on a line, and a short heading.
 _COLUMN, _PAGE, _LONGEST_CELL, _SHORT_HEADING = 56, 136, 50, 9
 _MOST_ROWS, _MOST_STACKED_ROWS = 36, 21
+_NOTE_LINE, _MOST_NOTE_LINES = 100, 50  # characters in a line of notes, and such lines on a page
 
 # A name that stands alone, and not in a file's name, an option or mathematics.
 _NAME = re.compile(
@@ -108,13 +109,15 @@ def _float(table: Table, notes: Sequence[str]) -> Iterator[str]:
     yield from (rf"\end{{{kind}}}", "")
 
 
-def _pages(table: Table) -> Iterator[Table]:
-    """Parts that are short enough for a page. They break before a heading where there is one."""
-    rows, most = list(table.rows), _MOST_ROWS if sum(_lengths(table)) <= _PAGE else _MOST_STACKED_ROWS
+def _pages(table: Table, notes: Sequence[str]) -> Iterator[Table]:
+    """Parts that are short enough for a page, the first with the notes. They break before any heading."""
+    rows, full = list(table.rows), _MOST_ROWS if sum(_lengths(table)) <= _PAGE else _MOST_STACKED_ROWS
+    taken = sum(len(note) // _NOTE_LINE + 1 for note in notes) / _MOST_NOTE_LINES
+    most = max(int(full * (1 - taken)), full // 4)
     while len(rows) > most:
         end = max((n for n in range(1, most + 1) if table.is_heading(rows[n])), default=most)
         yield replace(table, rows=rows[:end])
-        rows = rows[end:]
+        rows, most = rows[end:], full
     yield replace(table, rows=rows)
 
 
@@ -123,7 +126,8 @@ def latex_tables(tables: Sequence[Table], warning: str = "", remarks: Sequence[s
     lines, notes = list[str](), [rf"{_note(remark, tables)}\par" for remark in remarks]
     bold = [rf"\textbf{{{latex_text(warning)}}}"] if warning else []
     for table in tables:
-        parts = [page for part in table.split(_lengths(table, True), _PAGE) for page in _pages(part)]
+        first, *others = table.split(_lengths(table, True), _PAGE)
+        parts = [*_pages(first, remarks if notes else ()), *(page for o in others for page in _pages(o, ()))]
         for number, part in enumerate(parts):
             continued = replace(part, caption="The previous table, continued.", label="")
             lines += _float(continued if number else part, [*bold, *notes])

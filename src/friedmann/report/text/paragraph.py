@@ -72,9 +72,10 @@ def _definition(posterior: Posterior) -> Iterator[str]:
     text, title = record.description.rstrip("."), latex_text(record.model_title)
     for cut in record.constraints:
         text = text.removesuffix(f", with {cut}")
-    if text and not record.title.startswith("ΛCDM"):
+    own = [text] * (not record.title.startswith("ΛCDM"))
+    for text in filter(None, [*own, *(formula.rstrip(".") for formula in record.formulas)]):
         words = typeset(re.sub(r"^(A|An|The) ", lambda article: article[0].lower(), text), posterior.labels)
-        link = " is" if re.match("(a|an|the) ", words) else " is defined as follows:"
+        link = " is" if text in own and re.match("(a|an|the) ", words) else " is defined as follows:"
         yield f"In {title}, {words}." if re.match(r"\S+ [=∝] ", text) else f"{title}{link} {words}."
     yield from (typeset(each, posterior.labels) for each in record.statements)
 

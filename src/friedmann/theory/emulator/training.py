@@ -45,7 +45,7 @@ def _refined(likelihood: SolverLikelihood, population: Population) -> Refined:
     if not likelihood.problem.model.shipped(likelihood.problem.space.fixed):
         doubt = "was not made for this model"
     elif covered.mean() < _TRUSTED_SHARE:
-        doubt = f"does not cover {1 - covered.mean():.1%} of this posterior"
+        doubt = f"leaves out {1 - covered.mean():.1%} of this posterior"
     elif (refined := _without_calls(likelihood, population)).trial.passed:
         return refined
     else:
