@@ -89,6 +89,8 @@ def _serve(parent: int) -> None:
             time.sleep(0.1)
         os._exit(1)
 
+    # loky would replace a worker that has grown, and lose what it holds.
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     console.quiet = True
     signal.signal(signal.SIGINT, lambda *_: None)
     threading.Thread(target=follow, daemon=True).start()

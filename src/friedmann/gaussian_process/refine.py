@@ -1,7 +1,7 @@
 """Correct an approximation of an expensive function where the posterior lies, until fresh calls agree.
 
-Each round follows the posterior that the corrected approximation gives, tempered so that it is wider than the
-true one. While the correction expects to be wrong there, the round adds the calls that teach it most.
+Each round follows the posterior that the corrected approximation gives, and a tempered one that is wider than
+the true one. While the correction expects to be wrong there, the round adds the calls that teach it most.
 Otherwise it is tested on fresh calls, at posterior samples and in the tails. No region is ever cut from the
 prior: a surrogate that is wrong at the posterior's edge, and so would wall it in, fails in the tails.
 """

@@ -88,9 +88,9 @@ def test_a_users_early_field_peaks_where_it_was_asked_to_and_is_the_catalogues()
         return (1 - np.cos(phi)) ** 3
 
     ours, z = universes(axion, **PLANCK, **AXION), 10**3.55 * np.exp(np.linspace(-3, 3, 601))
+    assert_allclose(ours.e2(Z), universes("axion-ede", **PLANCK, **AXION).e2(Z), rtol=1e-7)
     share = (ours.model.history.field(ours).density(z) / ours.e2(z))[0]
     assert (share.argmax(), share.max()) == (300, pytest.approx(0.1, rel=3e-5))
-    assert_allclose(ours.e2(Z), universes("axion-ede", **PLANCK, **AXION).e2(Z), rtol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -139,3 +139,9 @@ def test_an_early_field_that_has_faded_goes_on_as_if_it_were_followed(point):
     assert_allclose(quick.e2(Z), followed.e2(Z), rtol=3e-5)
     handed_on, expected = (each.model.history.field(each).density(np.zeros(1)) for each in (quick, followed))
     assert_allclose(handed_on, expected, rtol=0.05)
+
+
+@pytest.mark.parametrize("shape", [lambda phi: phi**4 + 1e-3 * phi**2, lambda phi: phi**6 + 1e-6 * phi**2])
+def test_an_early_field_whose_potential_changes_its_power_is_followed_to_the_end(shape):
+    quick = universes(fr.potential(shape, peak=lambda: (0.09, 1500), phi_i=2.44), **PLANCK)
+    assert_allclose(quick.e2(Z[:-1]), replace(quick, fine_grid=True).e2(Z[:-1]), rtol=3e-5)

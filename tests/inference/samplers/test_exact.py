@@ -129,3 +129,13 @@ def test_a_hyperparameter_that_scales_seven_others():
     sd = np.sqrt(mass @ ((means - mean) ** 2 + variances) / mass.sum())
     target = Target(space([Uniform(0.1, 3), *[Gaussian(0, 1)] * 7]), log_likelihood)
     assert_matches(exact.infer(target, 0), Known(target, mean, sd, np.log(mass.mean())))
+
+
+def test_a_narrow_mode_towards_the_edge_of_the_prior_is_seldom_missed():
+    def log_likelihood(x):
+        narrow = -(((x - [6, 0, 0, 0]) / 0.1) ** 2).sum(axis=1) / 2 + np.log(0.25e4)
+        return np.logaddexp(-(x**2).sum(axis=1) / 2, narrow)
+
+    target = Target(space([Uniform(-10, 10)] * 4), log_likelihood)
+    means = np.array([exact.infer(target, seed, ess=2000)["x0"].mean for seed in range(100, 130)])
+    assert np.sum(abs(means - 1.2) > 0.1) <= 1

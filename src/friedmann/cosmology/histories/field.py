@@ -20,7 +20,7 @@ from friedmann.cosmology.parts.field import ScalarField
 from friedmann.cosmology.signatures import user_function
 from friedmann.errors import InputError
 from friedmann.parameters.priors import Prior
-from friedmann.usercode.faults import record
+from friedmann.usercode.faults import record, watching
 from friedmann.usercode.functions import UserFunction
 
 # An early field is only a part of all there is. Dark energy thaws among matter, where the series is best.
@@ -29,8 +29,9 @@ _DARK_ENERGY, _BESIDE_LAMBDA, _EARLY = Precision(3e-8, 5e-4), Precision(3e-8, 3e
 _CLOSURE, _PEAK = 1e-6, 1e-5
 _LONGEST_WAIT = 30.0  # e-folds
 _MOST_TURNS = 12
-# After this ln(1+z), below this share of the density and with so many turns, a power law gives θ* to 1e-6.
+# After this ln(1+z), below this share of the density and with so many turns, a power law may stand in.
 _RECOMBINED, _FADED, _TURNS_AVERAGED = 6.5, 2e-3, 8
+_AMPLITUDES = np.outer([1, -1], np.logspace(-1, -5, 5))  # as shares of the first
 _LITTLE_MATTER = 0.2
 _MOVES = np.geomspace(1e-3, 30, 200)  # of the field from its start, in reduced Planck masses
 
@@ -131,8 +132,9 @@ class SolvedField:
         self._note(
             ~np.isfinite(motion.level + motion.slope), "has a potential that is not finite at the start"
         )
-        self.first_slope, self._fades = motion.slope / motion.level, bool(potential.peak) and not fine_grid
+        self.first_slope, self._fades = motion.slope / motion.level, np.zeros(len(rows), dtype=bool)
         if potential.peak:
+            self._fades = self._has_sextic_floor() & (not fine_grid)
             self._place_peak(potential.peak(values).T)
         if potential.beside_lambda:
             self._close_by_constant()
@@ -153,6 +155,13 @@ class SolvedField:
             lost & ~rolling_early & ~exhausted, "runs away, to where V is not finite or the expansion stops"
         )
 
+    def _has_sextic_floor(self) -> Array:
+        """Whether V ∝ φ⁶ all the way down. Then the density falls as one power, faster than radiation."""
+        with watching():
+            shape = self._motion.shape(self._all, self._motion.start[:, None] * _AMPLITUDES.ravel())
+        powers = -np.diff(np.log10(shape.reshape(-1, *_AMPLITUDES.shape)))
+        return np.asarray((abs(powers - 6) < 0.1).all(axis=(1, 2)))
+
     def _follow(self, rows: Array) -> None:
         """Until today, or until an early field that oscillates fast no longer matters."""
         motion = self._motion
@@ -161,7 +170,8 @@ class SolvedField:
         def finished(rows: Array, x: Array, state: Array) -> Array:
             turns[rows] += state[1] * sign[rows] < 0
             sign[rows] = state[1]
-            if self._fades and (late := (turns[rows] > _TURNS_AVERAGED) & (x < _RECOMBINED) & (x > 2)).any():
+            late = self._fades[rows] & (turns[rows] > _TURNS_AVERAGED) & (x < _RECOMBINED) & (x > 2)
+            if late.any():
                 some = rows[late]
                 faded[some] = motion.density(some, state[:, late]) < _FADED * motion.rest(some, x[late])
             return np.asarray(faded[rows] | ~(x > self._today[rows] - self._future))
@@ -301,9 +311,10 @@ class SolvedField:
     def field(self, rows: Array) -> Field:
         motion = self._motion
         if len(faded := rows[motion.faded[rows]]):  # CLASS needs the field's own density today
-            self._fades = False
+            self._fades[faded] = False
             self._follow(np.unique(faded))
             self._constant = self._budget - self._at_today(self._all)
+            self._note_failures(np.isin(self._all, faded) & np.isnan(self._constant))
         width, height = motion.trial.width[rows, None], (self._factor * motion.trial.height)[rows, None]
         return Field(
             start=width[:, 0] * motion.start[rows],

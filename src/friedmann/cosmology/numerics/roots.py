@@ -7,7 +7,7 @@ import numpy as np
 from friedmann.arrays import Array
 
 _MOST_ITERATIONS = 25
-# A row has no root if so many steps in a row change its miss by under this share, or by this much.
+# A row has no root if so many steps in a row change its miss ever less, and by under this share or this much.
 _MOST_STALLED, _STALLED = 2, 0.02
 
 
@@ -27,7 +27,7 @@ def broyden(
     x, last_x, last_miss = guess.T.copy(), np.full((count, size), np.nan), np.full((count, size), np.nan)
     inverse = np.eye(size) / slope.T[:, None]
     tolerance, longest = np.broadcast_to(tolerance, count), np.broadcast_to(longest, count)
-    rows, found, stalled = np.arange(count), np.zeros(count, dtype=bool), np.zeros(count)
+    rows, found, (stalled, last_change) = np.arange(count), np.zeros(count, dtype=bool), np.zeros((2, count))
     for _ in range(_MOST_ITERATIONS):
         here = miss(rows, x[rows].T).T
         found[rows] = np.abs(here).max(axis=1) <= tolerance[rows]
@@ -35,7 +35,9 @@ def broyden(
         retreating = rows[lost & np.isfinite(last_x[rows, 0])]
         x[retreating] = (x[retreating] + last_x[retreating]) / 2
         least = _STALLED * np.minimum(np.abs(here).max(axis=1), 1)
-        stalled[rows] = (stalled[rows] + 1) * (np.abs(here - last_miss[rows]).max(axis=1) < least)
+        change = np.abs(here - last_miss[rows]).max(axis=1)
+        stalled[rows] = (stalled[rows] + 1) * ((change < least) & (change <= last_change[rows]))
+        last_change[rows] = change
         going = ~lost & ~found[rows] & (stalled[rows] < _MOST_STALLED)
         here, rows = here[going], rows[going]
         moved = x[rows] - last_x[rows]

@@ -89,16 +89,12 @@ class NewtonSearches:
         """
         rows = rows[np.isfinite(self.log_prob[rows])]
         points, log_prob, roots = self.points[rows], self.log_prob[rows], self.roots[rows]
+        # Far below the top the density is tempered, so that differences stand clear of rounding. The prior
+        # must be too: it would pull every search to its centre, past any mode on the way.
         temperature = np.maximum(1, (self.log_prob.max(initial=self._top) - log_prob) / 50)[:, None]
-
-        def rises(trials: Array, reached: Array) -> Array:
-            """Far below the top the likelihood is tempered, and the prior keeps a search off its edges."""
-            of_prior = ((points**2).sum(axis=1)[:, None] - (trials**2).sum(axis=2)) / 2
-            return np.asarray(of_prior + (reached - log_prob[:, None] - of_prior) / temperature)
-
         probes = points[:, None] + self._stencil @ roots.transpose(0, 2, 1)
         probed = self._log_prob_at(probes)
-        slope, curvature = self._derivatives(-rises(probes, probed))
+        slope, curvature = self._derivatives((log_prob[:, None] - probed) / temperature)
         strengths, axes = np.linalg.eigh(curvature)
         # With curvatures taken as positive, a saddle repels (Dauphin et al. 2014).
         strengths, roots = np.abs(strengths), roots @ axes
@@ -109,7 +105,7 @@ class NewtonSearches:
         line = points[:, None] + _STEP_LENGTHS[:, None] * np.einsum("sij,sj->si", roots, along)[:, None]
         trials = np.concatenate([points[:, None], line, probes], axis=1)
         reached = np.hstack([log_prob[:, None], self._log_prob_at(line), probed])
-        gains = rises(trials, reached)
+        gains = (reached - log_prob[:, None]) / temperature
         best = np.arange(len(rows)), gains.argmax(axis=1)
         widths = np.minimum(np.maximum(strengths, 1 / 16) ** -0.5, 1 / lengths)[:, None]
         high = log_prob > self.lowest_in_sample - _DEEPEST

@@ -24,6 +24,7 @@ from friedmann.theory.spectra import complete
 LENSING = {f"lensing {multipole}": multipole for multipole in (10, 40, 150, 500, 1500)}
 _LOG_A, _TAU, SIGMA8 = 3.045, 0.0543, 0.812  # Planck's best fit
 _NEUTRINO_PER_PHOTON = 0.2271  # (7/8) (4/11)^(4/3)
+_PER_DEPTH = 26.0  # gives z_reio = 7.7 at Planck's best fit
 _PIVOT = 0.05  # 1/Mpc
 # Steps in √a, which is nearly conformal time, from last scattering to today.
 _ROOTS = np.linspace(1090**-0.5, 1, 33)
@@ -105,9 +106,16 @@ def summarise(predictions: Predictions) -> Summaries:
         "H0": values["H0"],
     }
     amplitudes = {"primary": a_s * np.exp(-2 * (tau - _TAU)), "reionisation": a_s * (tau / _TAU) ** 2}
-    z_reio = (tau * np.sqrt(omega_m) / values["omega_b"]) ** (2 / 3)
+    z_reio = _reionised(tau * np.sqrt(omega_m) / values["omega_b"], values)
     derived = {"r_drag": surface.horizon, "theta_star": surface.theta, "sigma8": sigma8, "z_reio": z_reio}
     return Summaries(features, amplitudes | lensing, derived, early_share, linear, offered.get("r", 0.0))
+
+
+def _reionised(depth: Array, values: Values) -> Array:
+    """1 + z of sudden reionisation in ΛCDM, for depth = τ √ω_m/ω_b, to first order in the curvature."""
+    matter, curvature = values["Omega_m"], values["Omega_k"]
+    flat = np.cbrt(np.maximum((_PER_DEPTH * depth + matter**-0.5) ** 2 + 1 - 1 / matter, 1))
+    return np.asarray(flat * np.exp(np.tanh(curvature / matter) * (1 - flat**-0.5) / flat))
 
 
 def inputs_of_parts(predictions: Predictions) -> dict[str, Array]:
