@@ -145,3 +145,18 @@ def test_an_early_field_that_has_faded_goes_on_as_if_it_were_followed(point):
 def test_an_early_field_whose_potential_changes_its_power_is_followed_to_the_end(shape):
     quick = universes(fr.potential(shape, peak=lambda: (0.09, 1500), phi_i=2.44), **PLANCK)
     assert_allclose(quick.e2(Z[:-1]), replace(quick, fine_grid=True).e2(Z[:-1]), rtol=3e-5)
+
+
+def test_a_lone_field_is_not_probed_at_every_step_and_still_may_mix_its_arrays():
+    calls = []
+
+    def plain(phi):
+        calls.append(np.ndim(phi))
+        return np.exp(-phi)
+
+    def mixing(phi):
+        return np.exp(-np.max([phi, 0 * phi - 1]))
+
+    first, second = (universes(fr.potential(each), Omega_m=0.3).e2(Z) for each in (plain, mixing))
+    assert calls.count(0) < len(calls) / 2
+    assert_allclose(first, second, rtol=1e-9)

@@ -1,6 +1,7 @@
 """A user's function in the inner loop of a solver."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +9,11 @@ import numpy as np
 
 from friedmann.arrays import Array, Values
 from friedmann.cosmology.fluids import Fluids
+from friedmann.errors import InputError
+from friedmann.usercode.faults import watching
 from friedmann.usercode.functions import UserFunction
+
+_SPREAD = np.linspace(0, 0.04, 5)
 
 
 class Bound:
@@ -20,7 +25,7 @@ class Bound:
 
     def __init__(self, function: UserFunction, values: Values) -> None:
         self.name, self.count = function.name, len(next(iter(values.values())))
-        self._function, self._values, self._direct = function, values, False
+        self._function, self._values, self._direct, self._untried = function, values, False, True
 
     @cached_property
     def _fluids(self) -> Fluids:
@@ -63,6 +68,11 @@ class Bound:
                 return self._unguarded(inputs)
             except (Exception, SystemExit):
                 self._direct = False
+        if self._untried and not self._function.takes_arrays and len(next(iter(inputs.values()))) <= 2:
+            # So few points cannot show that it takes arrays, and it would be probed anew at every call.
+            self._untried = False
+            with watching(), suppress(InputError):
+                self._function({n: np.resize(c, 5) * (1 + _SPREAD) + _SPREAD for n, c in inputs.items()})
         outputs = list(self._function(inputs).reshape(-1, self._function.outputs).T)
         if self._function.takes_arrays:
             try:
