@@ -45,6 +45,7 @@ MODELS = {
     "spline-w": "spline-w",
     "sign-switching": "sign-switching",
     "a potential": "quintessence",
+    "hu-sawicki": "hu-sawicki",
     "an ODE, holographic": "holographic",
     "an ODE, by hand": f"{__file__}:equation",
 }
