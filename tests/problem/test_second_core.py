@@ -3,8 +3,10 @@ import threading
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import friedmann as fr
+from friedmann.cosmology.numerics.quadrature import to_coefficients
 from friedmann.problem import second_core
 from friedmann.processes import Worker
 from friedmann.usercode.faults import watching
@@ -97,3 +99,12 @@ def test_a_fault_in_the_other_half_is_reported():
 def test_a_users_likelihood_stays_in_one_process():
     problem = fr.define("lcdm", ["chronometers", fr.likelihood(lambda H0: -((H0 - 70) ** 2))])
     assert problem.target.log_likelihood == problem.log_likelihood
+
+
+def test_cached_matrices_have_the_same_bits_whatever_threads_their_first_caller_had():
+    found = []
+    for threads in (1, 2):
+        to_coefficients.cache_clear()
+        with threadpool_limits(threads):
+            found.append(to_coefficients(216))
+    np.testing.assert_array_equal(*found)

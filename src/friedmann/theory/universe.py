@@ -19,7 +19,7 @@ from friedmann.theory.requirements import CARRIERS, HIGHEST_LATE_Z, Windows
 from friedmann.usercode.faults import record
 
 LUMINOSITY = {carrier: partial(Predictions.luminosity_distance, carrier=carrier) for carrier in CARRIERS}
-_DEGREES, _TOLERANCE = np.arange(24.0), 1e-7
+_DEGREES, _TOLERANCE = [np.arange(count)[:, None] * 1.0 for count in (24, 48)], 1e-7
 
 
 def _history(name: str, predictions: Predictions, z: Array) -> Array:
@@ -55,7 +55,7 @@ class Batch:
     powers: dict[PowerRequest, str] = field(default_factory=dict)
     undefined: bool = False
     _known: dict[tuple[Any, bytes], Array] = field(default_factory=dict)
-    _series: dict[tuple[Any, float], tuple[Array, Array]] = field(default_factory=dict)
+    _series: dict[tuple[Any, float], tuple[Array, list[list[float]]]] = field(default_factory=dict)
     _first_row: int | None = None
     future: ClassVar[bool] = False
 
@@ -64,7 +64,7 @@ class Batch:
         key = function, z.tobytes()
         self._first_row = row if self._first_row is None else self._first_row
         if key not in self._known:
-            if min(z.flat) < 0 and not (self.future and function in _LOCAL.values()):
+            if min(z.ravel().tolist()) < 0 and not (self.future and function in _LOCAL.values()):
                 self._refuse("A likelihood asked for z < 0, but redshifts cannot be negative")
                 return self._handed(np.full(z.shape, np.nan))
             # Redshifts that depend on the parameters differ from one universe to the next.
@@ -79,16 +79,21 @@ class Batch:
 
     def _alone(self, function: Callable[[Predictions, Array], Array], row: int, z: Array) -> Array:
         """At one universe's own redshifts: from the batch's Chebyshev series, where those have converged."""
-        x = np.log1p(z)
-        end = 2.0 ** math.frexp(max(x.flat))[1]
+        listed = z.tolist()  # on so few numbers Python's min and max are the faster
+        end = 2.0 ** math.frexp(math.log1p(max(*listed, 0)))[1]
         if (function, end) not in self._series:
-            nodes = np.expm1(end * chebyshev_nodes(len(_DEGREES)))
-            series = function(self.predictions, nodes) @ to_coefficients(len(_DEGREES))
-            self._series[function, end] = series, np.abs(series[:, -3:]).max(axis=1) / _TOLERANCE
+            nodes = np.expm1(end * chebyshev_nodes(_DEGREES[-1].size))
+            series = function(self.predictions, nodes) @ to_coefficients(len(nodes))
+            tails = [np.abs(series[:, len(each) - 3 :]).max(axis=1) / _TOLERANCE for each in _DEGREES]
+            self._series[function, end] = series, np.transpose(tails).tolist()
         series, smallest = self._series[function, end]
-        answer: Array = np.cos(np.arccos(x * (2 / end) - 1)[:, None] * _DEGREES) @ series[row]
-        if min(answer.flat) > smallest[row] and min(x.flat) >= 0 and not self.predictions.fine_grid:
-            return answer
+        if min(listed) >= 0 and not self.predictions.fine_grid:
+            angles = np.arccos(np.log1p(z) * (2 / end) - 1)
+            for degrees, least in zip(_DEGREES, smallest[row], strict=True):
+                if least < abs(series[row, 0]):
+                    answer: Array = series[row, : len(degrees)].dot(np.cos(degrees * angles))
+                    if min(answer.tolist()) > least:
+                        return answer
         return function(self.predictions[np.array([row])], z)[0]  # type: ignore[no-any-return]
 
     def scale(self, name: str, row: int) -> Any:
@@ -117,7 +122,7 @@ class Batch:
         return np.asarray(self._handed(np.exp(self.predictions.output(self.powers[asked])[row])))
 
     def _handed(self, answer: Array) -> Any:
-        self.undefined |= math.isnan(answer.sum() if answer.ndim else answer)
+        self.undefined |= math.isnan(np.add.reduce(answer, None) if answer.ndim else answer)
         return answer[()]
 
 

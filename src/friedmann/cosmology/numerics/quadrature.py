@@ -8,6 +8,7 @@ from numpy.polynomial import chebyshev
 
 from friedmann.arrays import Array
 from friedmann.cosmology.numerics.adaptive import FIRST_PANELS, Integrand, Panels
+from friedmann.threads import one_blas_thread
 
 _FEWEST_NODES = 12
 _FINE_PANELS = 512
@@ -20,7 +21,9 @@ def chebyshev_nodes(count: int, inset: float = 0.0) -> Array:
     return np.asarray(0.5 + (0.5 - inset) * chebyshev.chebpts2(count))
 
 
+# What is cached must have the same bits in every process, whoever asks first.
 @lru_cache
+@one_blas_thread()
 def to_coefficients(count: int, inset: float = 0.0) -> Array:
     """Shape (count, count): from values at `chebyshev_nodes` to the Chebyshev series on [0, 1]."""
     return np.linalg.inv(chebyshev.chebvander(2 * chebyshev_nodes(count, inset) - 1, count - 1)).T
@@ -40,6 +43,7 @@ def _rule(count: int) -> tuple[Array, Array, Array]:
 
 
 @lru_cache(maxsize=64)
+@one_blas_thread()
 def _integration_matrix(count: int, edges: bytes, x: bytes) -> Array:
     """Shape (pieces × count, M): from values at all the nodes to the integrals up to x."""
     ends = np.frombuffer(edges)
