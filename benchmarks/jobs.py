@@ -82,7 +82,7 @@ ROWS = [
     *map(late, LATE_MODELS.split()),
     *(late(example(spec), f"own {spec.partition(':')[0]}") for spec in LATE_EXAMPLES.split()),
     late("decaying-dark-matter", beside=["planck-distance"]),
-    late("lcdm+N_eff", beside=["planck-early"]),
+    late("lcdm+m_nu", beside=["planck-distance"]),
     Row(
         "model formula",
         "fit --w=w0+w1*tanh(z) --prior w0=-2:0 --prior w1=-2:2 --data hubble-{n}.csv",

@@ -1,4 +1,4 @@
-"""Models with bins, many parameters, a step or an equation: each whole command beside CPL's on the same data.
+"""Bins, many parameters, a step, an equation or a moving redshift: each command beside CPL's on its data.
 
 Run `python benchmarks/late_models.py [WORD...]` on an idle machine. Words choose the models whose names hold
 them. All take about three minutes on two cores.
@@ -37,6 +37,21 @@ def smooth(z, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, 
     return np.exp(sum(c * ((np.cos(n * angle) - 1) / n) for n, c in enumerate(terms, 1)))
 
 
+@fr.likelihood(z_source=fr.Gaussian(1.2, 0.1))
+def one_moving(universe, z_source):
+    """A siren whose host has only a photometric redshift."""
+    return -(((universe.D_L(z_source) - 8400) / 400) ** 2) / 2
+
+
+Z = np.linspace(0.1, 2, 20)
+D_M = 4283 * Z / (1 + 0.32 * Z)  # Mpc, near ΛCDM's
+
+
+@fr.likelihood(shift=fr.Gaussian(0, 0.01))
+def twenty_moving(universe, shift):
+    return -np.sum(((universe.D_M(Z + shift) - D_M) / (0.03 * D_M)) ** 2) / 2
+
+
 MODELS = {
     "three bins": "binned-w",
     "three bins, by hand": f"{__file__}:three_bins",
@@ -49,10 +64,11 @@ MODELS = {
     "an ODE, holographic": "holographic",
     "an ODE, by hand": f"{__file__}:equation",
 }
+MOVING = {"a moving redshift": "one_moving", "20 moving redshifts": "twenty_moving"}
 PLAN = {
     ("desi-dr2", "union3"): list(MODELS),
     ("desi-dr2", "union3", "planck-distance"): list(MODELS),
-    ("desi-dr2", "pantheon+"): ["three bins", "sign-switching"],
+    ("desi-dr2", "pantheon+"): ["three bins", "sign-switching", *MOVING],
 }
 
 
@@ -65,7 +81,8 @@ def main(commands, words):
         cpl = np.median([commands.fit("--model", "cpl", *data, "--seed", str(n)).seconds for n in range(3)])
         print(f"{', '.join(datasets)}: CPL takes {cpl:.1f} s")
         for name in names:
-            run = commands.fit("--model", MODELS[name], *data)
+            further = ["--data", f"{__file__}:{MOVING[name]}"] if name in MOVING else []
+            run = commands.fit("--model", MODELS.get(name, "cpl"), *data, *further)
             size = re.search(r"effective samples +([\d,]+)", run.output)[1]
             print(
                 f"{name:21} {run.seconds:7.1f} {run.seconds / cpl:12.1f} {run.processor_seconds:12.1f} "
