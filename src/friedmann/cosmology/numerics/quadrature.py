@@ -21,12 +21,11 @@ def chebyshev_nodes(count: int, inset: float = 0.0) -> Array:
     return np.asarray(0.5 + (0.5 - inset) * chebyshev.chebpts2(count))
 
 
-# What is cached must have the same bits in every process, whoever asks first.
 @lru_cache
-@one_blas_thread()
 def to_coefficients(count: int, inset: float = 0.0) -> Array:
     """Shape (count, count): from values at `chebyshev_nodes` to the Chebyshev series on [0, 1]."""
-    return np.linalg.inv(chebyshev.chebvander(2 * chebyshev_nodes(count, inset) - 1, count - 1)).T
+    with one_blas_thread():  # what is cached must have the same bits in every process, whoever asks first
+        return np.linalg.inv(chebyshev.chebvander(2 * chebyshev_nodes(count, inset) - 1, count - 1)).T
 
 
 def interpolation_matrix(count: int, positions: Array) -> Array:
@@ -43,13 +42,13 @@ def _rule(count: int) -> tuple[Array, Array, Array]:
 
 
 @lru_cache(maxsize=64)
-@one_blas_thread()
 def _integration_matrix(count: int, edges: bytes, x: bytes) -> Array:
     """Shape (pieces × count, M): from values at all the nodes to the integrals up to x."""
     ends = np.frombuffer(edges)
     widths = np.diff(ends)[:, None]
     positions = np.clip((np.frombuffer(x) - ends[:-1, None]) / widths, 0, 1)
-    blocks = _rule(count)[2] @ chebyshev.chebvander(2 * positions - 1, count).transpose(0, 2, 1)
+    with one_blas_thread():
+        blocks = _rule(count)[2] @ chebyshev.chebvander(2 * positions - 1, count).transpose(0, 2, 1)
     return np.asarray(blocks * (widths * (positions > 0))[:, None]).reshape(-1, positions.shape[1])
 
 
