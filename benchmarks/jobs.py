@@ -93,7 +93,7 @@ ROWS = [
     *(fit(f"data {name}", "wcdm", name, "angular-40.csv:kind=angular") for name in LATE_DATA.split()),
     fit("cmb planck", "wcdm", "planck", "sdss-bao"),
     fit("cmb p-act", "lcdm+N_eff", "p-act", "act-planck-spt-lensing"),
-    fit("cmb tensors", "lcdm+r", "planck", "bk18"),
+    fit("cmb tensors", "lcdm+r", "planck", "bk18", solver=True),
     *(fit(f"solver {model}", model, "planck", "desi-dr1", solver=True) for model in SOLVER_MODELS.split()),
     *(
         fit(f"solver own {s.partition(':')[0]}", example(s), "planck", solver=True)
@@ -263,8 +263,8 @@ class Inputs:
 
     def mocks(self, name, count):
         self.make("hubble-40.csv")
-        _, measured, sigma = np.loadtxt("hubble-40.csv", delimiter=",", skiprows=1).T
-        np.savetxt(name, self.rng.normal(measured, sigma, (count, 40)), delimiter=",")
+        z, _, sigma = np.loadtxt("hubble-40.csv", delimiter=",", skiprows=1).T
+        np.savetxt(name, self.rng.normal(self.h0 * self._e(z), sigma, (count, 40)), delimiter=",")
 
     def cells(self, name, count):
         tables = [f"supernovae-{40 + n}.csv:kind=supernovae" for n in range(count // 2)]
