@@ -5,7 +5,7 @@ import pytest
 
 from friedmann.errors import InputError
 from friedmann.gaussian_process.population import find
-from friedmann.gaussian_process.refine import refine
+from friedmann.gaussian_process.refine import Evaluations, refine
 from friedmann.gaussian_process.trial import ALLOWED_ERROR, Trial
 from friedmann.inference.target import Target
 from friedmann.inference.weights import log_mean, moments, normalised
@@ -111,7 +111,8 @@ def test_an_earlier_point_that_fails_now_is_left_out(tmp_path):
         def exact(self, points):
             return np.where(points[:, :1] == 0.5, np.nan, super().exact(points))
 
-    assert Holed().refine(tmp_path, known=np.array([[0.5, 3.9], [0.7, 3.8]])).trial.passed
+    holed, far = Holed(), np.array([[0.5, 3.9], [0.7, 3.8]])
+    assert holed.refine(tmp_path, known=Evaluations(far, holed.evaluate(far))).trial.passed
 
 
 def test_a_function_too_noisy_to_learn_fails_its_check_within_the_budget(tmp_path):

@@ -7,7 +7,7 @@ prior: a surrogate that is wrong at the posterior's edge, and so would wall it i
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeAlias
@@ -107,19 +107,20 @@ def refine(
     likelihood: Approximated,
     population: Population,
     journal: Path,
-    known: Array | None = None,
+    known: Evaluations | None = None,
     test_first: bool = False,
     doubtful: Array | None = None,
     most_calls: int = 800,
 ) -> Refined:
     """Refine from the posterior of the approximation, `population`. With `test_first`, it may do as it is.
 
-    That test includes some of the points `doubtful`, which random samples might miss. `known` are points that
+    That test includes some of the points `doubtful`, which random samples might miss. `known` are calls that
     were paid for earlier. Each round's points are kept in the folder `journal` before they are evaluated, so
     the same call asks for the same points again.
     """
-    known = population.tempered[:0] if known is None else known
-    calls, trials = Evaluations(known, likelihood.evaluate(known)), list[Trial]()
+    if known is None:
+        known = Evaluations(none := population.tempered[:0], likelihood.evaluate(none))
+    calls, trials = known, list[Trial]()
     sizes = np.linalg.norm(calls.residuals[~calls.failed], axis=1)
     if len(sizes) and 2 * np.median(sizes) > ALLOWED_ERROR:
         test_first = False  # The earlier calls have failed that test already.
@@ -147,6 +148,20 @@ def refine(
         # The budget must leave room for the next round and for a trial after it.
         last = len(calls) - len(known) + max(_TRIAL, _batch(correction, population)) + _TRIAL > most_calls
     raise AssertionError("the last round returns")
+
+
+def extend(likelihood: Approximated, refined: Refined, samples: Array, journal: Path) -> Refined:
+    """Go on from a correction to posterior `samples` that it does not cover.
+
+    A full sampler finds thin tails that a population's few hundred points miss.
+    """
+    correction, population = refined.correction, refined.population
+    assert correction is not None
+    samples = np.unique(samples, axis=0)
+    far = samples[correction.least_known(likelihood.features(samples), _batch(correction, population))]
+    wider = Population(population.posterior, np.vstack([population.tempered, far]))
+    extended = refine(likelihood, wider, journal, refined.calls.plus(far, likelihood.evaluate(far)))
+    return replace(extended, rounds=refined.rounds + extended.rounds)
 
 
 def compare(

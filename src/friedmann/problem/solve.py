@@ -18,7 +18,7 @@ from friedmann.problem.lost_region import lost_region
 from friedmann.problem.model_check import require_valid_data
 from friedmann.problem.problem import Problem
 from friedmann.problem.separate_fits import SeparateFits
-from friedmann.theory.step import tempered, verify
+from friedmann.theory.step import extended, tempered, verify
 from friedmann.threads import one_blas_thread
 from friedmann.usercode.faults import watching
 
@@ -38,6 +38,8 @@ def solve(problem: Problem, method: str | Method = DEFAULT, seed: int = 0, **opt
     with one_blas_thread(), np.errstate(all="ignore"), watching() as faults:
         if problem.names:
             posterior = run(problem)
+            if wider := extended(problem, posterior):
+                posterior = run(problem := wider)
             if not _resolved(problem, posterior):
                 problem = replace(problem, fine_grid=True)
                 posterior = run(problem)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _Problem = TypeVar("_Problem", bound=Fittable)
 _Result = TypeVar("_Result")
+_CANDIDATES = 3000  # more than the check draws, so that the training reaches farther
 
 
 def prepare(problem: _Problem, scheduler: str | None = None) -> _Problem:
@@ -38,6 +39,16 @@ def tempered(problem: Fittable) -> Target:
         return problem.target
     proposals = verifier.refined.population.proposals
     return replace(problem.target, tempered=proposals, local=verifier.likelihood.measured)
+
+
+def extended(problem: _Problem, posterior: Posterior) -> _Problem | None:
+    """The problem with an emulator trained further, if this posterior lies beyond its training."""
+    if (verifier := _verifier(problem)) is None or not verifier.outgrown(posterior):
+        return None
+    from friedmann.theory.emulator.training import train_further
+
+    samples = posterior.draw(_CANDIDATES)
+    return problem.with_boltzmann(train_further(verifier.likelihood, verifier.training, samples))
 
 
 def verify(problem: Fittable, posterior: Posterior) -> Posterior:

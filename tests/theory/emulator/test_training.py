@@ -102,6 +102,20 @@ def test_the_emulated_posterior_is_that_of_the_solver_and_its_calls_serve_other_
     np.testing.assert_array_equal(again.chi2(points), emulated.chi2(points))
 
 
+def test_a_posterior_beyond_the_training_is_learnt_and_sampled_again(toy):
+    problem = define(constant, "planck-tt", fixed=FIXED)
+    trained = prepare(define(constant, problem.datasets, fixed=FIXED, priors={"omega_cdm": "0.1195:0.1205"}))
+    outgrown, calls = problem.with_boltzmann(trained.boltzmann), trained.boltzmann.training.solver.calls
+    posterior = solve(outgrown, ess=1000)
+    points = posterior.draw(1000)
+    assert "emulator region" in failed(outgrown, points)
+    assert posterior.passed and posterior.solver_calls > calls + 19
+    widths = points.std(axis=0)
+    expected = samples_of(prepare(problem))
+    assert (abs(points.mean(axis=0) - expected.mean(axis=0)) < 0.25 * widths).all()
+    np.testing.assert_allclose(widths, expected.std(axis=0), rtol=0.15)
+
+
 def test_lensing_alone_is_fitted_far_from_the_shipped_calls(toy):
     emulated = prepare(define("lcdm", "planck-lensing", fixed={"omega_b": 0.0222, "n_s": 0.96}))
     samples = samples_of(emulated)

@@ -55,6 +55,11 @@ class Verifier:
             return "trained"
         return "tested" if len(self.refined.calls) else "shipped"
 
+    def outgrown(self, posterior: Posterior) -> bool:
+        """Whether a correction that passed its test has met a posterior that it does not cover."""
+        sound = self.source == "trained" and self.refined.trial.passed
+        return sound and not self._region(posterior.draw(_DRAWS)).passed
+
     def annotate(self, posterior: Posterior) -> Posterior:
         """Add the emulator's checks and cost, and search for the best fit again if CLASS disputes it."""
         problem, samples = self.likelihood.problem, posterior.draw(_DRAWS)

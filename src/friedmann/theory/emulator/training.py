@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from friedmann.arrays import Array
 from friedmann.errors import InputError
 from friedmann.gaussian_process.population import Population
-from friedmann.gaussian_process.refine import Evaluations, Refined, compare, outermost, refine
+from friedmann.gaussian_process.refine import Evaluations, Refined, compare, extend, outermost, refine
 from friedmann.parameters.space import lattice
 from friedmann.progress import console
+from friedmann.storage import fingerprint
 from friedmann.theory.emulator.checks import failure_reasons
 from friedmann.theory.emulator.emulated import FitEmulator, Training, within_limits
 from friedmann.theory.emulator.journal import Journal
@@ -40,6 +42,15 @@ def train(problem: Fittable, scheduler: str | None = None) -> FitEmulator:
     return replace(likelihood.emulator, correction=refined.correction, training=training)
 
 
+def train_further(likelihood: SolverLikelihood, training: Training, samples: Array) -> FitEmulator:
+    """An emulator that has learnt at these posterior samples too. Its time counts as the sampler's."""
+    console.print("The posterior reaches beyond the emulator's training. Training it there too.")
+    folder = Journal(likelihood).folder / fingerprint(samples)[:24]
+    refined = extend(likelihood, training.refined, samples, folder)
+    training = replace(training, refined=refined)
+    return replace(likelihood.emulator, correction=refined.correction, training=training)
+
+
 def _refined(likelihood: SolverLikelihood, population: Population) -> Refined:
     covered = likelihood.covered(population.posterior)
     if not likelihood.problem.model.shipped(likelihood.problem.space.fixed):
@@ -56,7 +67,8 @@ def _refined(likelihood: SolverLikelihood, population: Population) -> Refined:
     # From the end, since the test's random samples are the first.
     doubtful = population.posterior[~covered][::-1]
     try:
-        refined = refine(likelihood, population, journal.folder, journal.earlier_points, test_first, doubtful)
+        known = Evaluations(earlier := journal.earlier_points, likelihood.evaluate(earlier))
+        refined = refine(likelihood, population, journal.folder, known, test_first, doubtful)
     except InputError as error:
         raise InputError(f"{error} {failure_reasons(likelihood.solver.failures)}".strip()) from None
     journal.share(refined.calls.points)
