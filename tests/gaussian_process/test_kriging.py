@@ -33,11 +33,3 @@ def test_the_gradient_of_the_loss():
     )
     numerical = approx_fprime(logs, lambda at: _loss(at, *arguments)[0], 1e-6)
     np.testing.assert_allclose(_loss(logs, *arguments)[1], numerical, rtol=1e-3)
-
-
-def test_the_summed_variance_is_lowered_most_in_a_crowd_and_not_at_a_lone_outlier():
-    points = np.linspace(-1, 1, 15)[:, None]
-    kriging = Kriging.fit(points, np.sin(4 * points))
-    cloud = np.append(np.linspace(-2.6, -2.2, 41), 9.0)[:, None]
-    assert kriging.most_informative(cloud, 1) == [41]
-    assert abs(cloud[kriging.most_informative(cloud, 1, in_sum=True)[0], 0] + 2.4) < 0.1

@@ -80,23 +80,19 @@ class Kriging:
         """The norm of the error at each training point, as the other points predict it."""
         return np.asarray(np.linalg.norm(self.weights, axis=1) / np.diag(np.linalg.inv(self._covariance())))
 
-    def most_informative(
-        self, points: Array, count: int, importance: Array | float = 1.0, in_sum: bool = False
-    ) -> list[int]:
-        """The indices of `count` points, each the least known once those before it are.
-
-        With `in_sum`, each is the one that most lowers the summed variance of them all (Cohn 1996). That
-        spends fewer on the rim. `importance` weighs each point's variance.
-        """
-        scaled, explained = (points - self.centre) / self.lengths, self._explained(points)
-        covariance = kernel(scaled, scaled) - explained.T @ explained
+    def most_informative(self, candidates: Array, count: int, importance: Array | float = 1.0) -> list[int]:
+        """The indices of `count` candidates, each the least known once those before it are."""
+        scaled = (candidates - self.centre) / self.lengths
+        explained = self._explained(candidates)
+        variance = 1 - (explained**2).sum(axis=0)
         chosen: list[int] = []
-        for _ in range(min(count, len(points))):
-            variance = np.maximum(np.diag(covariance), 0) + self.noise.min()
-            gains = (covariance**2 * importance).sum(axis=1) / variance if in_sum else variance * importance
-            gains[chosen] = -np.inf
-            chosen.append(index := int(np.argmax(gains)))
-            covariance -= np.outer(covariance[index], covariance[index] / variance[index])
+        for _ in range(min(count, len(candidates))):
+            index = int(np.argmax(variance * importance))
+            row = kernel(scaled[[index]], scaled)[0] - explained[:, index] @ explained
+            row /= np.sqrt(max(variance[index], 0) + self.noise.min())
+            explained, variance = np.vstack([explained, row]), variance - row**2
+            variance[index] = -np.inf
+            chosen.append(index)
         return chosen
 
     def arrays(self) -> dict[str, Array]:

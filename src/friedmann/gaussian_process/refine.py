@@ -1,7 +1,7 @@
 """Correct an approximation of an expensive function where the posterior lies, until fresh calls agree.
 
-Each round follows the posterior that the corrected approximation gives, and a tempered one that is wider than
-the true one. While the correction expects to be wrong there, the round adds the calls that teach it most.
+Each round follows the posterior that the corrected approximation gives, tempered so that it is wider than the
+true one. While the correction expects to be wrong there, the round adds the calls that teach it most.
 Otherwise it is tested on fresh calls, at posterior samples and in the tails. No region is ever cut from the
 prior: a surrogate that is wrong at the posterior's edge, and so would wall it in, fails in the tails.
 """
@@ -28,7 +28,6 @@ _MOST_DOUBTFUL = 3
 _TRIAL = _FRESH + _FRESH_IN_TAILS
 _ROUNDS_BETWEEN_TRIALS = 4
 _PATIENCE = 4
-_TAIL_IMPORTANCE = 0.5
 # A derived quantity that is all but fixed is held to this share of its value, not to its width.
 _NARROWEST = 1e-3
 
@@ -272,10 +271,8 @@ def _next_plan(
     features = likelihood.features(posterior)
     expected = 2 * correction.expected_error(features) if holds(correction.box, features) else np.inf
     if expected > bar:
-        importance = np.repeat([1, _TAIL_IMPORTANCE], [len(posterior), len(tempered)])
-        cloud = np.vstack([features, likelihood.features(tempered)])
-        rows = correction.most_informative(cloud, _batch(correction, population), importance)
-        return _plan(population, np.vstack([posterior, tempered])[rows], False)
+        rows = correction.least_known(likelihood.features(tempered), _batch(correction, population))
+        return _plan(population, tempered[rows], False)
     fresh = posterior[:_FRESH]
     outer = tempered[~np.isin(tempered[:, 0], fresh[:, 0])]
     tails = outer[correction.least_known(likelihood.features(outer), _FRESH_IN_TAILS)]

@@ -85,11 +85,6 @@ class LocalEmulator:
         """The indices of `count` candidates, far from each other, at which the error may be largest."""
         return self.kriging.most_informative(candidates, count, _sizes(candidates, self.amplitude) ** 2)
 
-    def most_informative(self, candidates: Array, count: int, importance: Array) -> list[int]:
-        """The indices of those that would most lower the squared errors of all, weighted by `importance`."""
-        weights = importance * _sizes(candidates, self.amplitude) ** 2
-        return self.kriging.most_informative(candidates, count, weights, in_sum=True)
-
 
 def _sizes(features: Array, amplitude: int | None) -> Array:
     return np.ones(len(features)) if amplitude is None else features[:, amplitude]
