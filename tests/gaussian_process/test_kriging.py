@@ -18,10 +18,10 @@ def test_it_learns_a_smooth_function_through_noise_and_knows_its_error():
     assert 10 * kriging.lengths[0] < kriging.lengths[1:].min()
 
 
-def test_the_most_informative_points_fill_different_gaps():
+def test_the_least_known_points_fill_different_gaps():
     points = np.linspace(-1, 1, 15)[:, None]
     kriging = Kriging.fit(points, np.sin(4 * points))
-    assert sorted(kriging.most_informative(np.array([[0.1], [2.0], [2.001], [-1.9]]), 2)) == [2, 3]
+    assert sorted(kriging.least_known(np.array([[0.1], [2.0], [2.001], [-1.9]]), 2)) == [2, 3]
 
 
 def test_the_gradient_of_the_loss():

@@ -58,9 +58,10 @@ class Banana:
     def target(self, correction):
         return Target(SPACE, lambda points: -self.chi2(points, correction and correction(points)) / 2)
 
-    def refine(self, journal, **options):
+    def refine(self, journal, known=(), **options):
         rng = np.random.default_rng(0)
-        return refine(self, find(self.target(None), SPACE.sample(rng, 2000), rng), journal, **options)
+        population, known = find(self.target(None), SPACE.sample(rng, 2000), rng), np.reshape(known, (-1, 2))
+        return refine(self, population, journal, Evaluations(known, self.evaluate(known)), **options)
 
 
 def test_the_posterior_outgrows_a_wrong_guess_and_a_killed_run_asks_for_the_same_points(tmp_path):
@@ -111,8 +112,7 @@ def test_an_earlier_point_that_fails_now_is_left_out(tmp_path):
         def exact(self, points):
             return np.where(points[:, :1] == 0.5, np.nan, super().exact(points))
 
-    holed, far = Holed(), np.array([[0.5, 3.9], [0.7, 3.8]])
-    assert holed.refine(tmp_path, known=Evaluations(far, holed.evaluate(far))).trial.passed
+    assert Holed().refine(tmp_path, known=np.array([[0.5, 3.9], [0.7, 3.8]])).trial.passed
 
 
 def test_a_function_too_noisy_to_learn_fails_its_check_within_the_budget(tmp_path):

@@ -80,7 +80,7 @@ class Kriging:
         """The norm of the error at each training point, as the other points predict it."""
         return np.asarray(np.linalg.norm(self.weights, axis=1) / np.diag(np.linalg.inv(self._covariance())))
 
-    def most_informative(self, candidates: Array, count: int, importance: Array | float = 1.0) -> list[int]:
+    def least_known(self, candidates: Array, count: int, importance: Array | float = 1.0) -> list[int]:
         """The indices of `count` candidates, each the least known once those before it are."""
         scaled = (candidates - self.centre) / self.lengths
         explained = self._explained(candidates)

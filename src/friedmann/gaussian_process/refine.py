@@ -106,7 +106,7 @@ def refine(
     likelihood: Approximated,
     population: Population,
     journal: Path,
-    known: Evaluations | None = None,
+    known: Evaluations,
     test_first: bool = False,
     doubtful: Array | None = None,
     most_calls: int = 800,
@@ -117,8 +117,6 @@ def refine(
     were paid for earlier. Each round's points are kept in the folder `journal` before they are evaluated, so
     the same call asks for the same points again.
     """
-    if known is None:
-        known = Evaluations(none := population.tempered[:0], likelihood.evaluate(none))
     calls, trials = known, list[Trial]()
     sizes = np.linalg.norm(calls.residuals[~calls.failed], axis=1)
     if len(sizes) and 2 * np.median(sizes) > ALLOWED_ERROR:

@@ -83,7 +83,7 @@ class LocalEmulator:
 
     def least_known(self, candidates: Array, count: int) -> list[int]:
         """The indices of `count` candidates, far from each other, at which the error may be largest."""
-        return self.kriging.most_informative(candidates, count, _sizes(candidates, self.amplitude) ** 2)
+        return self.kriging.least_known(candidates, count, _sizes(candidates, self.amplitude) ** 2)
 
 
 def _sizes(features: Array, amplitude: int | None) -> Array:
